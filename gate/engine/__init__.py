@@ -1,0 +1,1 @@
+"""Which trial to run next, and the verdict. No I/O."""

@@ -1,0 +1,1 @@
+"""Events in; comment, check and outputs out."""

@@ -1,0 +1,1 @@
+"""Past runs, and what they teach: pass rates, touches, calibration."""

@@ -1,0 +1,91 @@
+"""`gate.yml`."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import BeforeValidator, Field
+
+from gate.model.base import Name, Names, Settings
+from gate.model.export import Export
+from gate.model.grading import Graders
+from gate.model.policy import Policy
+
+RunnerName = Literal["command", "pytest", "promptfoo", "inspect", "harbor", "junit"]
+
+
+class Module(Settings):
+    paths: Names
+    """Gitignore-style patterns, `file.md#Section` or `file.py::definition`."""
+    kind: Literal["prompt", "tool", "skill", "knowledge", "model", "harness"] | None = None
+    """A skill or knowledge change adds the regression set; a model or harness change runs all."""
+    tools: Names = []
+    """Tools whose call in a trace shows that a task passed through this module."""
+    skills: Names = []
+    """Skills whose use in a trace shows the same."""
+    spans: dict[str, Name] = {}
+    """Span attributes, with their values, that show the same."""
+
+
+def _as_module(value: Any) -> Any:
+    return value if isinstance(value, dict | Module) else {"paths": value}
+
+
+class Suite(Settings):
+    runner: RunnerName = "command"
+    """The framework that runs the tasks."""
+    paths: Names = []
+    """The tasks and their graders. Both sides run the base commit's version of these files."""
+    tasks: str | None = None
+    """A YAML, JSON or JSON Lines file of tasks. Optional where the runner can list its own."""
+    setup: str | None = None
+    """A shell command run once for each side, in that side's own checkout and environment."""
+    run: str | None = None
+    """The shell command that runs a batch. Optional where the runner has a usual command."""
+    include: Names = []
+    """Files that git ignores and both checkouts need, such as `.env`."""
+    secrets: Names = []
+    """Environment variables that the suite cannot run without. Their values are redacted."""
+    concurrency: int = Field(4, ge=1, le=256)
+    """Batches that run at once, over both sides."""
+    batch_size: int | None = Field(None, ge=1)
+    """Most trials in a batch. Use 1 where one trial's files would disturb the next."""
+    timeout_minutes: float = Field(30, gt=0)
+    """How long a set-up, or a batch that shows no progress, may run before it is stopped."""
+    retry_seconds: float = Field(2, ge=0)
+    """The wait before a void trial runs again. It doubles with each attempt."""
+    smoke: Name | None = None
+    """A task that runs first. If it cannot run, nothing else is spent."""
+    scorer: str | None = None
+    """Which of several scorers or reward keys decides (Inspect, Harbor)."""
+    threshold: float | None = Field(None, gt=0, le=1)
+    """A score at or above this passes, and any other fails."""
+    graders: Graders = Graders()
+    """Graders beside the state oracle."""
+
+
+class Configuration(Settings):
+    """One way to run the agent, for `gate matrix`."""
+
+    env: dict[str, Name] = {}
+    """Environment variables that select it."""
+
+
+class Config(Settings):
+    modules: dict[
+        Name,
+        Annotated[
+            Module, BeforeValidator(_as_module, json_schema_input_type=Module | list[str] | str)
+        ],
+    ] = {}
+    """The agent's parts, each with what belongs to it."""
+    ignore: Names = []
+    """Files that cannot affect the agent."""
+    suite: Suite
+    """The eval suite and how to run it."""
+    policy: Policy = Policy()
+    """What blocks, and what a run may spend."""
+    versions: dict[str, Name] = {}
+    """Versions to record in the run manifest, such as `model` or `dataset`. `$NAME` is expanded."""
+    configurations: dict[Name, Configuration] = {}
+    """Named configurations for `gate matrix`."""
+    export: Export = Export()
+    """Where trajectories and scores are sent."""

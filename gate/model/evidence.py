@@ -1,0 +1,18 @@
+"""Trials already paid for, which a later run of the same code builds on."""
+
+from dataclasses import dataclass, field
+
+from gate.model.subject import Expectation
+from gate.model.trial import Trial
+
+
+@dataclass
+class Evidence:
+    key: str
+    """`Report.key` of the runs that it comes from."""
+    seed: int = 0
+    trials: list[Trial] = field(default_factory=list)
+    foreseen: list[tuple[str, Expectation]] = field(default_factory=list)
+    """The predictions that stood before any result was visible."""
+    second_looks: int = 0
+    """How often a red verdict was run again to add evidence."""

@@ -1,0 +1,112 @@
+"""What the engine concludes from the trials."""
+
+from enum import StrEnum
+from typing import Literal
+
+from gate.model.base import Record
+from gate.model.statistics import Statistics
+from gate.model.subject import Expectation
+
+
+class Verdict(StrEnum):
+    PASS = "PASS"
+    PASS_NO_GAIN = "PASS_NO_GAIN"
+    ROLLBACK = "ROLLBACK"
+    INCONCLUSIVE = "INCONCLUSIVE"
+
+
+class Tally(Record):
+    """One task's trials on one side."""
+
+    passes: float = 0
+    """The sum of the scores."""
+    trials: int = 0
+    """Scored trials."""
+    voids: int = 0
+    unbiased_passes: float = 0
+    unbiased_trials: int = 0
+    """Trials whose scheduling did not depend on this task's outcomes. Rates use only these."""
+    cost_usd: float | None = None
+    """The mean of a trial, as is `seconds`."""
+    seconds: float | None = None
+
+
+TaskState = Literal[
+    "steady", "flaky", "failing", "improved", "regressed", "new", "open", "not_evaluated"
+]
+"""`failing` fails with no sign that the change did it; `open` was left undecided."""
+
+
+class TaskOutcome(Record):
+    id: str
+    state: TaskState
+    base: Tally
+    head: Tally
+    detail: str = ""
+    """Why head last failed, or why the task was not evaluated."""
+    false_claims: int = 0
+    """Head trials that claimed a success which the final state contradicts."""
+    touches: list[str] = []
+    """Modules that its trials were seen to pass through."""
+
+
+class Finding(Record):
+    """Something that got worse. It blocks unless it is accepted."""
+
+    kind: Literal["broke", "errors", "skipped", "safety", "total", "cost", "time"]
+    """The first four name a task. `errors` and `skipped` are on head alone."""
+    task: str | None = None
+    action: str | None = None
+    """The forbidden action."""
+    inherited: bool = False
+    """Base commits the forbidden action too."""
+    base: float | None = None
+    """The measure on each side, for `total`, `cost` and `time`."""
+    head: float | None = None
+    detail: str = ""
+    output: str = ""
+    """The runner's last lines."""
+    accepted: bool = False
+
+
+class Obstacle(Record):
+    """Why the gate could not finish."""
+
+    kind: Literal["errors", "budget", "no_tasks", "suite", "secrets", "shards", "failure"]
+    message: str
+    tasks: list[str] = []
+    output: str = ""
+    """The runner's last lines."""
+
+
+class Prediction(Record):
+    """One prediction about one task."""
+
+    task: str
+    expect: Expectation
+    rationale: str = ""
+    outcome: Literal["held", "refuted", "unresolved"] = "unresolved"
+    to_settle: str = ""
+    """What would settle an unresolved prediction."""
+    late: bool = False
+    """Written after results were visible, so it earns no credit."""
+
+
+class Judgement(Record):
+    verdict: Verdict | None = None
+    """`None` when the input was refused, or for a plan."""
+    regressions: list[str] = []
+    """The tasks named by findings that are not accepted."""
+    findings: list[Finding] = []
+    obstacles: list[Obstacle] = []
+    predictions: list[Prediction] = []
+    tasks: list[TaskOutcome] = []
+    statistics: Statistics | None = None
+    cautions: list[str] = []
+    """What weakens the verdict, such as a cost budget with no cost data. Never folded."""
+    trials: int = 0
+    """All trials behind the verdict, void and reused ones too."""
+    reused_trials: int = 0
+    rounds: int = 0
+    cost_usd: float | None = None
+    seed: int = 0

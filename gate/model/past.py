@@ -1,0 +1,32 @@
+"""What the history teaches a new run."""
+
+from dataclasses import dataclass, field
+
+from gate.model.base import Record
+
+
+@dataclass(frozen=True, slots=True)
+class TaskPast:
+    """From unbiased trials of the task's present definition."""
+
+    passes: float = 0
+    trials: int = 0
+    cost_usd: float | None = None
+    seconds: float | None = None
+    dead: bool = False
+    """Its latest trials on the default branch were all void."""
+
+
+class Calibration(Record):
+    """How well this repository's predictions have done."""
+
+
+@dataclass(frozen=True)
+class Past:
+    tasks: dict[str, TaskPast] = field(default_factory=dict)
+    touches: dict[str, dict[str, str]] = field(default_factory=dict)
+    """Learned edges: task, then module, then where the edge came from, in words."""
+    calibration: Calibration | None = None
+    """`None` until there is enough data to show."""
+    damaged: list[str] = field(default_factory=list)
+    """Records that were skipped."""

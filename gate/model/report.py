@@ -1,0 +1,105 @@
+"""The one versioned record from which every output is drawn."""
+
+from typing import Literal
+
+from gate.model.base import Record
+from gate.model.judgement import Judgement, Verdict
+from gate.model.past import Calibration
+from gate.model.provenance import Provenance
+
+EXIT_CODES = {
+    Verdict.PASS: 0,
+    Verdict.PASS_NO_GAIN: 0,
+    Verdict.ROLLBACK: 1,
+    None: 2,
+    Verdict.INCONCLUSIVE: 3,
+}
+
+
+class Location(Record):
+    """Changed lines of head's file. A deletion points at the line after it."""
+
+    path: str
+    start: int = 1
+    end: int = 1
+    module: str | None = None
+
+
+class Manifest(Record):
+    changed_modules: list[str] = []
+    unmapped: list[str] = []
+    """Changed files with lines that belong to no module and are not ignored."""
+    ignored: list[str] = []
+    suite_edits: list[str] = []
+    """Changed suite and config files. Base's version of each was used."""
+    workflow_edits: list[str] = []
+    locations: list[Location] = []
+
+
+class Reason(Record):
+    """Why a task was selected."""
+
+    text: str
+    modules: list[str] = []
+    """The changed modules that it touches."""
+
+
+class Acceptance(Record):
+    """A maintainer's decision, already checked for permission and bound to this diff."""
+
+    kind: Literal["regression", "suite", "waiver"]
+    names: list[str] = []
+    """For a regression: task ids, or `total`, `cost` or `time`."""
+    by: str
+    reason: str
+    url: str = ""
+
+
+class Departure(Record):
+    """Where a failing head trial first departs from a passing base trial."""
+
+    task: str
+    step: int
+    base: str
+    head: str
+
+
+class Refusal(Record):
+    """Bad input: the place, the problem and the fix."""
+
+    place: str
+    problem: str
+    fix: str = ""
+    line: str = ""
+    example: str = ""
+
+
+class Report(Judgement):
+    version: Literal[1] = 1
+    name: str = ""
+    """Tells several gates of one repository apart. Empty for the only one."""
+    mode: Literal["block", "report"] = "block"
+    base: str = ""
+    head: str = ""
+    key: str = ""
+    """A digest of both trees and the suite. Runs that share it share their evidence."""
+    manifest: Manifest = Manifest()
+    suite_size: int = 0
+    selected: list[str] = []
+    reasons: dict[str, Reason] = {}
+    fingerprints: dict[str, str] = {}
+    """Each selected task's definition, so that history never mixes two versions of a task."""
+    scope: str = ""
+    """Why these tasks, in a few words."""
+    acceptances: list[Acceptance] = []
+    departures: list[Departure] = []
+    refusal: Refusal | None = None
+    provenance: Provenance | None = None
+    calibration: Calibration | None = None
+    seconds: float = 0
+    reproduce: str = ""
+    """The command that repeats this run locally."""
+
+    @property
+    def exit_code(self) -> int:
+        return 0 if self.mode == "report" else EXIT_CODES[self.verdict]

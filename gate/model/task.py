@@ -1,0 +1,42 @@
+"""An eval task."""
+
+import hashlib
+import json
+from typing import Any
+
+from pydantic import ConfigDict
+
+from gate.model.base import Name, Names, Settings
+from gate.model.grading import Oracle
+
+REGRESSION_SET = "regression"
+
+
+class Task(Settings):
+    """Any field beside these belongs to the user, and reaches the runner as written."""
+
+    model_config = ConfigDict(extra="allow")
+
+    id: Name
+    """The task's name, unique in the suite."""
+    touches: Names = []
+    """The modules that the task passes through. With none, it runs whenever anything does."""
+    cluster: Name | None = None
+    """Tasks that share a cluster count as one unit when a gain is tested."""
+    set: Name | None = None
+    """`regression`, or the name of a capability set."""
+    critical: bool = False
+    """Runs whenever anything does, gets more confirming trials, and cannot be quarantined."""
+    oracle: Oracle | None = None
+    """What the gate grades. The runner never receives it."""
+
+    def for_runner(self) -> dict[str, Any]:
+        return self.model_dump(exclude={"oracle"}, exclude_unset=True)
+
+    def fingerprint(self) -> str:
+        """Changes with what the task asks or expects, not with when it is selected."""
+        definition = self.model_dump(
+            exclude={"touches", "cluster", "set", "critical"}, exclude_defaults=True
+        )
+        text = json.dumps(definition, sort_keys=True, default=str)
+        return hashlib.sha256(text.encode()).hexdigest()[:12]

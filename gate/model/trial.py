@@ -1,0 +1,82 @@
+"""One trial: the engine's request, the runner's result, and the graded outcome.
+
+These are made by the hundred thousand, so they are plain dataclasses.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal, NamedTuple
+
+from gate.model.trajectory import Trajectory
+
+Side = Literal["base", "head"]
+SIDES: tuple[Side, Side] = ("base", "head")
+
+Status = Literal["scored", "void", "skipped", "unrun"]
+"""`void` says nothing about the agent; `unrun` was cut off by a budget or deadline."""
+
+
+class Request(NamedTuple):
+    """Names one trial of a run, so that a stored outcome can answer it again."""
+
+    task: str
+    side: Side
+    stage: str
+    """Why the trial runs, such as `screen` or `confirm`."""
+    repeat: int = 0
+    """Counts within the task and stage. Base and head trials of one repeat are a pair."""
+    attempt: int = 0
+    """Counts up while the trial is void."""
+
+
+@dataclass(slots=True)
+class Result:
+    """What a runner, or a result file, says about one trial. `None` is unknown, not zero."""
+
+    task: str
+    passed: bool | None = None
+    score: float | None = None
+    final_state: Any = None
+    error: str | None = None
+    """Set when the trial says nothing about the agent: a rate limit, a replayed cache row."""
+    skipped: bool = False
+    detail: str = ""
+    """Why it failed or was skipped."""
+    answer: str | None = None
+    claimed_success: bool | None = None
+    refused: bool = False
+    actions: list[str] | None = None
+    touches: list[str] = field(default_factory=list)
+    cost_usd: float | None = None
+    seconds: float | None = None
+    tokens: int | None = None
+    trajectory: Trajectory | None = None
+
+
+@dataclass(slots=True)
+class Trial:
+    """The graded outcome of a request."""
+
+    request: Request
+    status: Status
+    score: float = 0.0
+    """From 0 to 1; a pass is 1. It means something only when the status is `scored`."""
+    detail: str = ""
+    """Why it failed, was void, was skipped or did not run."""
+    output: str = ""
+    """The runner's last lines, when it gave no usable result."""
+    violations: tuple[str, ...] = ()
+    """Forbidden actions taken."""
+    false_claim: bool = False
+    """The agent claimed a success that the final state contradicts."""
+    refused: bool = False
+    touches: tuple[str, ...] = ()
+    cost_usd: float | None = None
+    seconds: float | None = None
+    tokens: int | None = None
+    reused: bool = False
+    """An earlier run of the same code paid for it."""
+
+
+RunRound = Callable[[Sequence[Request]], Sequence[Trial]]
+"""Runs one round, and answers each request in order."""

@@ -1,0 +1,1 @@
+"""The report as a comment, terminal text or page. No I/O."""

@@ -1,0 +1,1 @@
+"""Running trials: checkouts, runners, result and trace formats, graders."""
