@@ -20,9 +20,11 @@ class Location(Record):
     """Changed lines of head's file. A deletion points at the line after it."""
 
     path: str
-    start: int = 1
-    end: int = 1
+    start: int | None = None
+    """`None` stands for the whole file."""
+    end: int | None = None
     module: str | None = None
+    """`None` where the lines belong to no module."""
 
 
 class Manifest(Record):

@@ -2,6 +2,8 @@
 
 import hashlib
 import json
+from collections.abc import Collection
+from fnmatch import filter as filter_names
 from typing import Any
 
 from pydantic import ConfigDict
@@ -40,3 +42,15 @@ class Task(Settings):
         )
         text = json.dumps(definition, sort_keys=True, default=str)
         return hashlib.sha256(text.encode()).hexdigest()[:12]
+
+
+def matching(pattern: str, task_ids: Collection[str]) -> list[str]:
+    """The task with this very id, or else those that match `*` and `?` in it.
+
+    Brackets are literal, since test ids are full of them.
+    """
+    if pattern in task_ids:
+        return [pattern]
+    if "*" not in pattern and "?" not in pattern:
+        return []
+    return filter_names(task_ids, pattern.replace("[", "[[]"))

@@ -1,0 +1,61 @@
+"""Who a file belongs to: modules, the suite, or nobody."""
+
+import re
+from collections.abc import Iterable
+from pathlib import PurePosixPath
+
+from pathspec import GitIgnoreSpec
+
+from gate.change.regions import Region
+from gate.model.config import Config
+
+_REGION = re.compile(r"(?P<file>.+?\.pyi?)::(?P<definition>.+)|(?P<page>.*?[^\\])#+(?P<section>.+)")
+
+
+def split_pattern(pattern: str) -> tuple[str, Region | None]:
+    """`a.md#Section` and `a.py::name` are a file pattern and a region of those files."""
+    match = _REGION.fullmatch(pattern)
+    if match and match["definition"]:
+        return match["file"], Region("definition", match["definition"].replace("::", "."))
+    if match and PurePosixPath(match["page"]).suffix and "/" not in match["section"][:1]:
+        return match["page"], Region("section", match["section"].strip())
+    return pattern, None
+
+
+def compile_patterns(patterns: Iterable[str]) -> GitIgnoreSpec:
+    """Gitignore-style patterns. People also write `./src` for the root's, and Windows slashes."""
+    lines = (re.sub(r"(?<=\w)\\(?=[\w*])", "/", pattern) for pattern in patterns)
+    return GitIgnoreSpec.from_lines(re.sub(r"^(!?)\./", r"\1/", line) for line in lines)
+
+
+class Ownership:
+    def __init__(self, config: Config, config_path: str) -> None:
+        self._files: dict[str, GitIgnoreSpec] = {}
+        self._regions: list[tuple[GitIgnoreSpec, str, Region]] = []
+        for name, module in config.modules.items():
+            parts = [split_pattern(pattern) for pattern in module.paths]
+            if whole := [file for file, region in parts if region is None]:
+                self._files[name] = compile_patterns(whole)
+            self._regions += [(compile_patterns([file]), name, r) for file, r in parts if r]
+        self._ignored = compile_patterns(config.ignore)
+        self._suite = compile_patterns(config.suite.paths)
+        self.definitions = {config_path, str(PurePosixPath(config.suite.tasks or config_path))}
+        """The config and the tasks file, which no module can claim."""
+
+    def modules_of(self, path: str) -> list[str]:
+        """The modules that own the whole file."""
+        if path in self.definitions:
+            return []
+        return [name for name, spec in self._files.items() if spec.match_file(path)]
+
+    def regions_of(self, path: str) -> list[tuple[str, Region]]:
+        return [(name, region) for spec, name, region in self._regions if spec.match_file(path)]
+
+    def is_ignored(self, path: str) -> bool:
+        return self._ignored.match_file(path)
+
+    def is_suite(self, path: str) -> bool:
+        """What a module names is the agent's, even under `suite.paths`."""
+        if path in self.definitions:
+            return True
+        return self._suite.match_file(path) and not self.modules_of(path)

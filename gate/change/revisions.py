@@ -1,0 +1,71 @@
+"""Which two commits are compared."""
+
+import shutil
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+from gate.errors import BadInput, CouldNotRun, nearest
+from gate.git import Repo
+
+WORKING_TREE = "working tree"
+
+
+@dataclass(frozen=True)
+class Revisions:
+    base: str
+    head: str
+    """Head merged into base, as it would land."""
+    head_name: str
+    """The author's own commit, or the working tree."""
+
+
+def find_revisions(repo: Repo, base_ref: str, head_ref: str | None) -> Revisions:
+    base = resolve(repo, base_ref, "--base")
+    head = resolve(repo, head_ref or "HEAD", "--head")
+    name = head
+    if head_ref is None and (snapshot := _snapshot(repo, head)) != head:
+        head, name = snapshot, WORKING_TREE
+    if base == head or base in repo.parents(head):
+        return Revisions(base, head, name)
+    fork = _fork_point(repo, base, head)
+    if fork == base:
+        return Revisions(base, head, name)
+    if merged := repo.ask("merge-tree", "--write-tree", base, head):
+        return Revisions(base, repo.scratch_commit(merged, base, head), name)
+    # The two conflict, so what base gained since the fork cannot be part of the comparison.
+    return Revisions(fork, head, name)
+
+
+def resolve(repo: Repo, ref: str, option: str) -> str:
+    """The commit that `ref` names, fetched from origin if the checkout lacks it."""
+    if commit := repo.find_commit(ref):
+        return commit
+    try:
+        return repo.fetch(ref.removeprefix("origin/"))
+    except CouldNotRun as error:
+        if len(ref) == 40 and repo.ask("remote", "get-url", "origin"):
+            raise CouldNotRun(f"Commit {ref} could not be fetched.", error.output) from None
+    match = nearest(ref, repo.text("for-each-ref", "--format=%(refname:short)").split("\n"))
+    fix = f"Did you mean {match!r}?" if match else "Name a branch, tag or commit that exists."
+    raise BadInput(option, f"{ref!r} is not a commit here or on origin.", fix)
+
+
+def _fork_point(repo: Repo, base: str, head: str) -> str:
+    fork = repo.ask("merge-base", base, head)
+    if fork is None and repo.is_shallow:
+        repo.run("fetch", "--quiet", "--no-tags", "--unshallow", "origin")
+        fork = repo.ask("merge-base", base, head)
+    return fork or base
+
+
+def _snapshot(repo: Repo, head: str) -> str:
+    """Commit the working tree through a copy of the index, so that the user's is not touched."""
+    index = repo.root / repo.text("rev-parse", "--git-path", "index")
+    with tempfile.TemporaryDirectory() as folder:
+        env = {"GIT_INDEX_FILE": str(Path(folder, "index"))}
+        if index.exists():
+            shutil.copy2(index, env["GIT_INDEX_FILE"])
+        repo.run("add", "--all", env=env)
+        tree = repo.text("write-tree", env=env)
+    return head if tree == repo.tree(head) else repo.scratch_commit(tree, head)

@@ -1,0 +1,146 @@
+"""The git command, for one repository."""
+
+import io
+import os
+import subprocess
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import NamedTuple
+
+from gate.errors import BadInput, CouldNotRun
+
+# Git sets these for hooks. Inherited, they would aim our commands at the user's own index.
+LOCATION_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_PREFIX", "GIT_COMMON_DIR")
+
+# A fixed author and date give equal trees equal commits, and need no git identity.
+_SCRATCH_AUTHOR = {
+    f"GIT_{role}_{part}": value
+    for role in ("AUTHOR", "COMMITTER")
+    for part, value in [("NAME", "gate"), ("EMAIL", "gate@invalid"), ("DATE", "@946684800 +0000")]
+}
+_PATIENCE_SECONDS = 1800  # A fetch that stalls must not hold the job until its own limit.
+
+
+class Entry(NamedTuple):
+    mode: str
+    oid: str
+
+    @property
+    def is_file(self) -> bool:
+        return self.mode.startswith("100")
+
+    @property
+    def is_submodule(self) -> bool:
+        return self.mode == "160000"
+
+
+@dataclass(frozen=True)
+class Repo:
+    root: Path
+    env: Mapping[str, str] = field(default_factory=dict, repr=False)
+    """Added to git's environment. It can hold a credential."""
+
+    @classmethod
+    def around(cls, folder: Path, env: Mapping[str, str] | None = None) -> "Repo":
+        try:
+            return cls(Path(cls(folder, env or {}).text("rev-parse", "--show-toplevel")), env or {})
+        except CouldNotRun as error:
+            problem = f"git finds no repository here ({error.output or error})."
+            raise BadInput(str(folder), problem, "Run the gate inside a checkout.") from None
+
+    def run(self, *args: str, stdin: bytes = b"", env: Mapping[str, str] | None = None) -> bytes:
+        inherited = {k: v for k, v in os.environ.items() if k not in LOCATION_VARIABLES}
+        name = next((arg for arg in args if arg[:1].isalpha() and "=" not in arg), "")
+        try:
+            done = subprocess.run(
+                ["git", *args],
+                cwd=self.root,
+                input=stdin,
+                capture_output=True,
+                timeout=_PATIENCE_SECONDS,
+                env={**inherited, "GIT_TERMINAL_PROMPT": "0", **self.env, **(env or {})},
+            )
+        except (OSError, subprocess.TimeoutExpired) as error:
+            raise CouldNotRun(f"`git {name}` could not run.", str(error)) from None
+        if done.returncode:
+            raise CouldNotRun(f"`git {name}` failed.", done.stderr.decode(errors="replace").strip())
+        return done.stdout
+
+    def text(self, *args: str, stdin: bytes = b"", env: Mapping[str, str] | None = None) -> str:
+        return os.fsdecode(self.run(*args, stdin=stdin, env=env)).removesuffix("\n")
+
+    def ask(self, *args: str) -> str | None:
+        """The output of a command whose failure means no."""
+        try:
+            return self.text(*args)
+        except CouldNotRun:
+            return None
+
+    def records(self, *args: str) -> list[str]:
+        """The output of a command that was given `-z`."""
+        return os.fsdecode(self.run(*args)).split("\0")[:-1]
+
+    @cached_property
+    def git_dir(self) -> Path:
+        """The directory that all worktrees share."""
+        return Path(self.text("rev-parse", "--path-format=absolute", "--git-common-dir"))
+
+    @property
+    def is_shallow(self) -> bool:
+        return (self.git_dir / "shallow").exists()
+
+    def find_commit(self, ref: str) -> str | None:
+        return self.ask("rev-parse", "-q", "--verify", "--end-of-options", f"{ref}^{{commit}}")
+
+    def tree(self, commit: str) -> str:
+        return self.text("rev-parse", f"{commit}^{{tree}}")
+
+    def parents(self, commit: str) -> list[str]:
+        """Read from the commit itself, as a shallow clone hides them from `rev-parse`."""
+        header = self.text("cat-file", "commit", commit).split("\n\n")[0].split("\n")
+        return [line.split()[1] for line in header if line.startswith("parent ")]
+
+    def fetch(self, ref: str) -> str:
+        """Fetch one ref or commit from origin, keeping a shallow clone shallow."""
+        depth = ["--depth=1"] if self.is_shallow else []
+        options = ["--quiet", "--no-tags", "--no-recurse-submodules", "--no-auto-gc", *depth]
+        self.run("fetch", *options, "--end-of-options", "origin", ref)
+        return self.text("rev-parse", "FETCH_HEAD^{commit}")
+
+    def files(self, commit: str) -> dict[str, Entry]:
+        files = {}
+        for record in self.records("ls-tree", "-r", "-z", commit):
+            details, path = record.split("\t", 1)
+            mode, _, oid = details.split()
+            files[path] = Entry(mode, oid)
+        return files
+
+    def sizes(self, oids: Iterable[str]) -> list[int]:
+        wanted = "".join(f"{oid}\n" for oid in oids).encode()
+        found = self.run("cat-file", "--batch-check=%(objectsize)", stdin=wanted).splitlines()
+        return [int(size) if size.isdigit() else 0 for size in found]
+
+    def blobs(self, oids: Iterable[str]) -> dict[str, bytes]:
+        wanted = list(dict.fromkeys(oids))
+        if not wanted:
+            return {}
+        stream = io.BytesIO(self.run("cat-file", "--batch", stdin="\n".join(wanted).encode()))
+        contents = {}
+        for oid in wanted:
+            size = stream.readline().split()[-1]
+            if not size.isdigit():
+                raise CouldNotRun(f"The repository lacks the object {oid}.")
+            contents[oid] = stream.read(int(size))
+            stream.readline()
+        return contents
+
+    def store(self, content: bytes) -> str:
+        return self.text("hash-object", "-w", "--stdin", stdin=content)
+
+    def scratch_commit(self, tree: str, *parents: str) -> str:
+        """A commit that no ref points to, which git collects in time."""
+        links = [word for parent in parents for word in ("-p", parent)]
+        options = ["--no-gpg-sign", "-m", "gate", *links]
+        return self.text("commit-tree", *options, tree, env=_SCRATCH_AUTHOR)

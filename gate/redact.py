@@ -1,0 +1,62 @@
+"""Keeping the environment's secrets out of all that the gate sends or stores."""
+
+import base64
+import json
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
+from urllib.parse import quote
+
+MASK = "***"
+
+_SECRET_NAME = re.compile(
+    r"KEY|TOKEN(?!S|IZER)|SECRET|PASS(?:W|PHRASE|$)|CREDENTIAL|AUTH(?!OR_|OR$)|COOKIE|WEBHOOK"
+    r"|CONNECTION_STRING|HEADERS?$|(?:^|_)(?:PAT|DSN|JWT)$",
+    re.IGNORECASE,
+)
+_POINTER_NAME = re.compile(r"_(?:FILE|PATH|DIR|SOCK)$|^GIT_CONFIG_KEY_")
+_URL_PASSWORD = re.compile(r"://[^/\s:@]*:([^/\s@]+)@")
+# Shorter values, such as "true", would mask ordinary words. A declared secret is trusted further.
+_SHORTEST_GUESSED = 8
+_SHORTEST_DECLARED = 4
+
+
+def _guessed(environ: Mapping[str, str]) -> Iterator[str]:
+    for name, value in environ.items():
+        yield from _URL_PASSWORD.findall(value)
+        if _SECRET_NAME.search(name) and not _POINTER_NAME.search(name):
+            yield value
+
+
+def _spellings(secret: str) -> set[str]:
+    raw = secret.encode(errors="replace")
+    lines = {line.strip() for line in secret.splitlines() if len(line) >= _SHORTEST_GUESSED}
+    encoded = base64.b64encode(raw).decode().rstrip("=")
+    return {secret, json.dumps(secret)[1:-1], quote(raw, safe=""), encoded, *lines} - {""}
+
+
+class Redactor:
+    def __init__(self, environ: Mapping[str, str], declared: Iterable[str] = ()) -> None:
+        """Masks the `declared` values, and those of variables whose names suggest a secret."""
+        secrets = [value for value in _guessed(environ) if len(value) >= _SHORTEST_GUESSED]
+        secrets += [value for value in declared if len(value) >= _SHORTEST_DECLARED]
+        spellings = {spelling for secret in secrets for spelling in _spellings(secret.strip())}
+        self._spellings = sorted(spellings, key=len, reverse=True)
+
+    def finds(self, text: str) -> bool:
+        return any(spelling in text for spelling in self._spellings)
+
+    def text(self, text: str) -> str:
+        for spelling in self._spellings:
+            text = text.replace(spelling, MASK)
+        return text
+
+    def data(self, value: Any) -> Any:
+        """Any JSON value, with each string in it redacted."""
+        if isinstance(value, str):
+            return self.text(value)
+        if isinstance(value, dict):
+            return {self.data(key): self.data(item) for key, item in value.items()}
+        if isinstance(value, list | tuple):
+            return [self.data(item) for item in value]
+        return value
