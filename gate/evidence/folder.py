@@ -1,0 +1,199 @@
+"""The run folder: a run's journal while it lasts, and its evidence afterwards."""
+
+import json
+import re
+import threading
+import time
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, TypeVar
+
+from gate.errors import BadInput
+from gate.evidence import journal
+from gate.evidence.journal import Entry
+from gate.model.report import Departure, Report
+from gate.model.task import Task
+from gate.model.trajectory import Trajectory
+from gate.model.trial import SIDES, Request, Result, Side, Trial
+from gate.redact import Redactor
+from gate.suite.graders.marks import Graded, digest
+from gate.suite.traces.assembly import trajectory_of
+from gate.suite.traces.departure import first_departure
+
+VERSION = 1
+PAGE = "index.html"
+
+T = TypeVar("T")
+
+
+class RunFolder:
+    """Nothing is written until there is something to keep. `append` is safe from any thread."""
+
+    def __init__(self, path: Path, redactor: Redactor | None = None) -> None:
+        self.path = path
+        self._redactor = redactor
+        self._journal = path / "trials.jsonl"
+        self._marker = path / "folder.json"
+        self._lock = threading.Lock()
+        self._made = self._marker.exists()
+        self._models: dict[Side, set[str]] = {side: set() for side in SIDES}
+        self._ungraded: dict[Request, Entry] = {}
+        if self._made:
+            self._check_version()
+            for entry in self._read():
+                self._note(entry)
+
+    @classmethod
+    def existing(cls, path: Path) -> "RunFolder":
+        folder = cls(path)
+        if not folder._made:
+            fix = "Name a folder that `gate run` wrote; `--out` chooses its place."
+            raise BadInput(str(path), "is not a run folder.", fix)
+        return folder
+
+    def append(self, graded: Graded) -> None:
+        trajectory = graded.result.trajectory
+        entry = Entry(graded, round(time.time(), 3))
+        self._make()
+        if trajectory:
+            name = f"{trial_name(graded.trial.request)}.json"
+            (self.path / "trajectories").mkdir(exist_ok=True)
+            self._write(
+                f"trajectories/{name}", self._clean(trajectory.model_dump(exclude_defaults=True))
+            )
+            light = replace(graded, result=replace(graded.result, trajectory=None))
+            entry = Entry(light, entry.at, name, trajectory.model)
+        names, content = journal.encode(entry)
+        line = names | self._clean(content)
+        with self._lock:
+            journal.append_line(self._journal, line)
+            self._note(entry)
+
+    def entries(self) -> list[Entry]:
+        """Every stored trial. Where a request stands twice, the later wins."""
+        return list({entry.graded.trial.request: entry for entry in self._read()}.values())
+
+    def trials(self) -> list[Trial]:
+        return [entry.graded.trial for entry in self.entries()]
+
+    def result(self, entry: Entry) -> Result:
+        """The entry's result, with its trajectory."""
+        if not entry.trajectory:
+            return entry.graded.result
+        name = f"trajectories/{Path(entry.trajectory).name}"
+        return replace(entry.graded.result, trajectory=self._load(name, Trajectory.model_validate))
+
+    def ungraded(self, request: Request) -> Result | None:
+        """The result of an earlier attempt that a grader's outage left ungraded, if any."""
+        entry = self._ungraded.get(request._replace(attempt=0)) if self._ungraded else None
+        return self.result(entry) if entry else None
+
+    def models(self) -> dict[Side, list[str]]:
+        """The models that each side's trajectories name."""
+        return {side: sorted(self._clean(list(names))) for side, names in self._models.items()}
+
+    def by_task(self, task_ids: Iterable[str]) -> dict[str, list[Entry]]:
+        found: dict[str, list[Entry]] = {task: [] for task in task_ids}
+        for entry in self.entries() if found else []:
+            if entry.graded.trial.request.task in found:
+                found[entry.graded.trial.request.task].append(entry)
+        return found
+
+    def departures(self, task_ids: Iterable[str]) -> list[Departure]:
+        """For each task that has both, where a failing head trial leaves a passing base trial."""
+        found = []
+        for task, entries in self.by_task(task_ids).items():
+            base, head = exemplar(entries, "base", best=True), exemplar(entries, "head", best=False)
+            if base and head and merit(base) > merit(head):
+                ours, theirs = trajectory_of(self.result(base)), trajectory_of(self.result(head))
+                found.append(ours and theirs and first_departure(task, ours, theirs))
+        return [departure for departure in found if departure]
+
+    def finish(self, report: Report, tasks: Iterable[Task]) -> None:
+        """Store the report and its tasks, and the page if there is a change to look into."""
+        self._make()
+        self._write("tasks.json", self._clean([t.model_dump(exclude_unset=True) for t in tasks]))
+        self._write("report.json", self._clean(report.model_dump()))
+        (self.path / PAGE).unlink(missing_ok=True)
+
+    def report(self) -> Report:
+        return self._load("report.json", Report.model_validate)
+
+    def tasks(self) -> dict[str, Task]:
+        tasks = self._load("tasks.json", lambda rows: [Task.model_validate(row) for row in rows])
+        return {task.id: task for task in tasks}
+
+    def _read(self) -> Iterator[Entry]:
+        for number, line in journal.read_lines(self._journal):
+            try:
+                yield journal.decode(line)
+            except (KeyError, TypeError):
+                place = f"{self._journal}:{number}"
+                raise BadInput(place, "is not a trial.", "Remove the line.") from None
+
+    def _note(self, entry: Entry) -> None:
+        request = entry.graded.trial.request
+        if entry.model:
+            self._models[request.side].add(entry.model)
+        if entry.graded.awaits_grading:
+            self._ungraded[request._replace(attempt=0)] = entry
+        elif self._ungraded:
+            self._ungraded.pop(request._replace(attempt=0), None)
+
+    def _make(self) -> None:
+        with self._lock:
+            if self._made:
+                return
+            try:
+                self.path.mkdir(parents=True, exist_ok=True)
+                self._write(self._marker.name, {"version": VERSION})
+            except OSError as error:
+                problem = f"cannot hold the run: {error.strerror}."
+                raise BadInput(str(self.path), problem, "Choose another folder.") from None
+            self._made = True
+
+    def _check_version(self) -> None:
+        version = self._load(self._marker.name, lambda marker: marker["version"])
+        if version != VERSION:
+            problem = f"has format {version!r}, but this gate reads format {VERSION}."
+            raise BadInput(str(self.path), problem, "Use the gate that wrote it, or a new folder.")
+
+    def _clean(self, value: Any) -> Any:
+        return self._redactor.data(value) if self._redactor else value
+
+    def _write(self, name: str, value: Any) -> None:
+        """A reader finds the old file or the new one, never half of either."""
+        draft = self.path / f"{name}.part"
+        draft.write_text(json.dumps(value, default=str), encoding="utf-8")
+        draft.replace(self.path / name)
+
+    def _load(self, name: str, parse: Callable[[Any], T]) -> T:
+        path = self.path / name
+        try:
+            return parse(json.loads(path.read_bytes()))
+        except FileNotFoundError:
+            fix = "If the run was interrupted, repeat `gate run`: it resumes."
+            raise BadInput(str(path), "is missing.", fix) from None
+        except (OSError, ValueError, KeyError, TypeError):
+            raise BadInput(str(path), "is damaged.", "Restore it, or use a new folder.") from None
+
+
+def trial_name(request: Request) -> str:
+    """Names a trial in file names and on the command line. The hash tells like ids apart."""
+    readable = re.sub(r"[^A-Za-z0-9]+", "-", request.task)[-40:].strip("-") or "task"
+    return f"{readable}-{request.side}-{digest(request)[:8]}"
+
+
+def merit(entry: Entry) -> tuple[bool, float]:
+    """A trial with a forbidden action ranks below any without."""
+    trial = entry.graded.trial
+    return not trial.violations, trial.score
+
+
+def exemplar(entries: Iterable[Entry], side: Side, *, best: bool) -> Entry | None:
+    """The side's best or worst trial. One that was scored, and has a trajectory, comes first."""
+    own = [entry for entry in entries if entry.graded.trial.request.side == side]
+    own.sort(key=lambda entry: (not entry.trajectory, entry.graded.trial.request))
+    telling = [e for e in own if e.graded.trial.status == "scored" or e.graded.trial.violations]
+    return (max if best else min)(telling or own, key=merit, default=None)
