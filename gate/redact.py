@@ -3,7 +3,7 @@
 import base64
 import json
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from typing import Any
 from urllib.parse import quote
 
@@ -21,10 +21,13 @@ _SHORTEST_GUESSED = 8
 _SHORTEST_DECLARED = 4
 
 
-def _guessed(environ: Mapping[str, str]) -> Iterator[str]:
-    for name, value in environ.items():
-        yield from _URL_PASSWORD.findall(value)
+def _secrets(variables: Iterable[tuple[str, str]], declared: Collection[str]) -> Iterator[str]:
+    for name, value in variables:
+        guessed = _URL_PASSWORD.findall(value)
         if _SECRET_NAME.search(name) and not _POINTER_NAME.search(name):
+            guessed.append(value)
+        yield from (secret for secret in guessed if len(secret.strip()) >= _SHORTEST_GUESSED)
+        if name in declared and len(value.strip()) >= _SHORTEST_DECLARED:
             yield value
 
 
@@ -32,14 +35,24 @@ def _spellings(secret: str) -> set[str]:
     raw = secret.encode(errors="replace")
     lines = {line.strip() for line in secret.splitlines() if len(line) >= _SHORTEST_GUESSED}
     encoded = base64.b64encode(raw).decode().rstrip("=")
-    return {secret, json.dumps(secret)[1:-1], quote(raw, safe=""), encoded, *lines} - {""}
+    return {
+        secret,
+        json.dumps(secret, ensure_ascii=False)[1:-1],
+        quote(raw, safe=""),
+        encoded,
+        *lines,
+    } - {""}
 
 
 class Redactor:
-    def __init__(self, environ: Mapping[str, str], declared: Iterable[str] = ()) -> None:
-        """Masks the `declared` values, and those of variables whose names suggest a secret."""
-        secrets = [value for value in _guessed(environ) if len(value) >= _SHORTEST_GUESSED]
-        secrets += [value for value in declared if len(value) >= _SHORTEST_DECLARED]
+    def __init__(
+        self,
+        variables: Mapping[str, str] | Iterable[tuple[str, str]],
+        declared: Collection[str] = (),
+    ) -> None:
+        """Masks the values of the `declared` variables, and of those named like a secret."""
+        pairs = variables.items() if isinstance(variables, Mapping) else variables
+        secrets = _secrets(pairs, declared)
         spellings = {spelling for secret in secrets for spelling in _spellings(secret.strip())}
         self._spellings = sorted(spellings, key=len, reverse=True)
 

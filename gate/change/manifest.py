@@ -95,7 +95,9 @@ def _words(file: Outline, region: Region) -> list[bytes]:
 def _locate(path: str, module: str | None, lines: range | None) -> Location:
     if lines is None:
         return Location(path=path, module=module)
-    return Location(path=path, module=module, start=lines.start, end=max(lines, default=lines.start))
+    return Location(
+        path=path, module=module, start=lines.start, end=max(lines, default=lines.start)
+    )
 
 
 def with_lines(repo: Repo, changes: Sequence[Change], places: Sequence[Location]) -> list[Location]:

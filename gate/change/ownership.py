@@ -54,8 +54,11 @@ class Ownership:
     def is_ignored(self, path: str) -> bool:
         return self._ignored.match_file(path)
 
+    def under_suite_paths(self, path: str) -> bool:
+        return self._suite.match_file(path)
+
     def is_suite(self, path: str) -> bool:
         """What a module names is the agent's, even under `suite.paths`."""
         if path in self.definitions:
             return True
-        return self._suite.match_file(path) and not self.modules_of(path)
+        return self.under_suite_paths(path) and not self.modules_of(path)

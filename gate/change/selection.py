@@ -5,11 +5,10 @@ from dataclasses import dataclass
 
 from gate.model.config import Module
 from gate.model.judgement import Prediction
+from gate.model.past import Edges
+from gate.model.phrases import listed
 from gate.model.report import Manifest, Reason
 from gate.model.task import REGRESSION_SET, Task
-
-Edges = Mapping[str, Mapping[str, str]]
-"""Task, then a module that it touches, then where that is known from."""
 
 
 @dataclass(frozen=True)
@@ -26,27 +25,35 @@ def select(
     *,
     predictions: Sequence[Prediction] = (),
     new: Collection[str] = (),
-    more_touches: Edges | None = None,
+    seen: Edges | None = None,
+    hinted: Sequence[Edges] = (),
 ) -> Selection:
-    """`more_touches` only ever add tasks: the fail-safe rules look at declared `touches` alone."""
+    """`seen` touches come from traces. `hinted` ones only add tasks, and lift no fail-safe rule."""
+    seen = seen or {}
     changed = set(manifest.changed_modules)
-    everything = _why_everything(tasks, manifest, modules)
+    traced = {module for task in tasks for module in seen.get(task.id, ())}
+    known = traced | {module for task in tasks for module in task.touches}
+    everything = _why_everything(manifest, modules, known)
     predicted = {prediction.task: prediction.expect for prediction in predictions}
-    guarded = [m for m in sorted(changed) if _kind(modules, m) in ("skill", "knowledge")]
+    guarded = any(_kind(modules, module) in ("skill", "knowledge") for module in changed)
     anything = bool(changed or everything or predicted or new)
+    # A trace rules a module out only if that module shows up in traces at all.
+    traces_tell = changed <= traced
 
     def reason_for(task: Task) -> Reason | None:
-        edges = {**(more_touches or {}).get(task.id, {}), **dict.fromkeys(task.touches, "")}
+        edges = {m: why for more in (*hinted, seen) for m, why in more.get(task.id, {}).items()}
+        edges |= dict.fromkeys(task.touches, "")
         if met := [module for module in edges if module in changed]:
             named = [f"`{m}` ({edges[m]})" if edges[m] else f"`{m}`" for m in met]
             return Reason(text=f"touches {', '.join(named)}", modules=met)
+        mapped = task.touches or (traces_tell and seen.get(task.id))
         rules = [
             (task.id in new, "added by this change"),
             (task.id in predicted, f"named by a {predicted.get(task.id)} prediction"),
             (everything, everything),
             (guarded and task.set == REGRESSION_SET, "in the regression set"),
             (anything and task.critical, "critical"),
-            (anything and not task.touches, "has no known touches"),
+            (anything and not mapped, "has no known touches"),
         ]
         return next((Reason(text=text) for applies, text in rules if applies), None)
 
@@ -59,26 +66,16 @@ def select(
     return Selection(reasons, everything or " and ".join(filter(None, causes)))
 
 
-def listed(names: Sequence[str], most: int = 3) -> str:
-    shown = [f"`{name}`" for name in names[:most]]
-    if len(names) > most:
-        shown.append(f"{len(names) - most} more")
-    return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
-
-
 def _kind(modules: Mapping[str, Module], name: str) -> str | None:
     return modules[name].kind if name in modules else None
 
 
-def _why_everything(
-    tasks: Sequence[Task], manifest: Manifest, modules: Mapping[str, Module]
-) -> str:
+def _why_everything(manifest: Manifest, modules: Mapping[str, Module], known: set[str]) -> str:
     if manifest.unmapped:
         return f"{listed(manifest.unmapped, 1)} changed outside any module"
-    touched = {module for task in tasks for module in task.touches}
     for name in manifest.changed_modules:
         if (kind := _kind(modules, name)) in ("model", "harness"):
             return f"the {kind} (`{name}`) changed"
-        if name not in touched:
-            return f"`{name}` changed, and no task declares that it touches it"
+        if name not in known:
+            return f"`{name}` changed, and no task is known to touch it"
     return ""

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 
+from gate.model.judgement import Verdict
 from gate.model.subject import Expectation
 from gate.model.trial import Trial
 
@@ -16,3 +17,7 @@ class Evidence:
     """The predictions that stood before any result was visible."""
     second_looks: int = 0
     """How often a red verdict was run again to add evidence."""
+    question: str = ""
+    """A digest of the predictions and acceptances. The same question again is a re-run."""
+    verdict: Verdict | None = None
+    """`None` while the run is unfinished."""

@@ -4,6 +4,9 @@ from dataclasses import dataclass, field
 
 from gate.model.base import Record
 
+Edges = dict[str, dict[str, str]]
+"""Task, then a module that it touches, then where that is known from, in words."""
+
 
 @dataclass(frozen=True, slots=True)
 class TaskPast:
@@ -24,8 +27,10 @@ class Calibration(Record):
 @dataclass(frozen=True)
 class Past:
     tasks: dict[str, TaskPast] = field(default_factory=dict)
-    touches: dict[str, dict[str, str]] = field(default_factory=dict)
-    """Learned edges: task, then module, then where the edge came from, in words."""
+    seen: Edges = field(default_factory=dict)
+    """Touches that traces or results showed."""
+    missed: Edges = field(default_factory=dict)
+    """Touches learned from regressions that the selection missed."""
     calibration: Calibration | None = None
     """`None` until there is enough data to show."""
     damaged: list[str] = field(default_factory=list)

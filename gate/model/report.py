@@ -11,7 +11,6 @@ EXIT_CODES = {
     Verdict.PASS: 0,
     Verdict.PASS_NO_GAIN: 0,
     Verdict.ROLLBACK: 1,
-    None: 2,
     Verdict.INCONCLUSIVE: 3,
 }
 
@@ -93,6 +92,8 @@ class Report(Judgement):
     """Each selected task's definition, so that history never mixes two versions of a task."""
     scope: str = ""
     """Why these tasks, in a few words."""
+    graded_by: Literal["base", "each", "head"] = "base"
+    """Whose suite graded: base's, each side's own, or head's when only the suite changed."""
     acceptances: list[Acceptance] = []
     departures: list[Departure] = []
     refusal: Refusal | None = None
@@ -104,4 +105,6 @@ class Report(Judgement):
 
     @property
     def exit_code(self) -> int:
-        return 0 if self.mode == "report" else EXIT_CODES[self.verdict]
+        if self.mode == "report":
+            return 0
+        return EXIT_CODES[self.verdict] if self.verdict else 2 * bool(self.refusal)

@@ -12,7 +12,7 @@ from gate.reading import limits
 from gate.reading.scalars import plain_scalar
 
 _NODE_SIZE = 16  # What one value counts for, beside its text, when aliases are expanded.
-_TOO_DEEP = f"values are nested more than {limits.NESTING} deep."
+TOO_DEEP = f"values are nested more than {limits.NESTING} deep."
 
 
 def bad_line(text: str, place: str, line: int, problem: str, fix: str, first_line: int) -> BadInput:
@@ -49,7 +49,7 @@ class _Builder:
         if event.tag not in (None, "tag:yaml.org,2002:str"):
             raise _refuse(event, f"the tag {event.tag!r} is not supported.", "Quote the value.")
         if depth > limits.NESTING:
-            raise _refuse(event, _TOO_DEEP, "Flatten them.")
+            raise _refuse(event, TOO_DEEP, "Flatten them.")
         size, deepest = self.size, self.deepest
         self.size += _NODE_SIZE
         self.deepest = depth
@@ -101,7 +101,7 @@ class _Builder:
             limit = limits.in_words(limits.ALIAS_EXPANSION)
             raise _refuse(event, f"aliases expand past the limit of {limit}.", "Use fewer.")
         if self.deepest > limits.NESTING:
-            raise _refuse(event, _TOO_DEEP, "Flatten them.")
+            raise _refuse(event, TOO_DEEP, "Flatten them.")
         return value
 
 
@@ -180,7 +180,7 @@ def parse_json(text: str, place: str, first_line: int = 1) -> Any:
         problem = f"this is not valid JSON ({error.msg}, column {error.colno})."
         fix = "Use double quotes, and no comments or trailing commas."
     except RecursionError:
-        line, problem, fix = 0, _TOO_DEEP, "Flatten them."
+        line, problem, fix = 0, TOO_DEEP, "Flatten them."
     except ValueError:
         line, problem, fix = 0, "a number has too many digits.", "Quote it."
     raise bad_line(text, place, line, problem, fix, first_line)

@@ -1,0 +1,59 @@
+"""The `gate` command."""
+
+import importlib
+import pkgutil
+import signal
+import sys
+from collections.abc import Sequence
+
+import typer
+
+from gate.cli import commands
+from gate.errors import BadInput, CouldNotRun
+
+_FIRST = ("init", "demo", "run", "plan", "full")
+
+
+def build_app() -> typer.Typer:
+    app = typer.Typer(
+        help="Gate changes to an LLM agent on its evals: did anything break, is the gain real?",
+        no_args_is_help=True,
+        add_completion=False,
+        rich_markup_mode=None,
+        pretty_exceptions_enable=False,
+        context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+    )
+    found = sorted(module.name for module in pkgutil.iter_modules(commands.__path__))
+    for name in [*(n for n in _FIRST if n in found), *(n for n in found if n not in _FIRST)]:
+        app.command(name)(importlib.import_module(f"{commands.__name__}.{name}").command)
+    return app
+
+
+def invoke(args: Sequence[str]) -> int:
+    """Run one command, and return its exit code."""
+    try:
+        build_app()(list(args), prog_name="gate")
+    except SystemExit as stop:
+        return int(stop.code or 0)
+    except (BadInput, CouldNotRun) as error:
+        from gate.report.terminal import explain
+
+        print(explain(error), file=sys.stderr)
+        return 2 if isinstance(error, BadInput) else 3
+    return 0
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        stream.reconfigure(errors="replace")  # type: ignore[union-attr]
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        code = invoke(sys.argv[1:])
+    except Exception:
+        import traceback
+
+        # Python's own exit code, 1, would read as a regression.
+        traceback.print_exc()
+        print("INCONCLUSIVE: the gate itself failed. Please report this.", file=sys.stderr)
+        code = 3
+    sys.exit(code)

@@ -1,0 +1,46 @@
+from gate.cli.options import (
+    Base,
+    Body,
+    ConfigFile,
+    Fresh,
+    GateName,
+    Head,
+    JsonFile,
+    MarkdownFile,
+    Out,
+    Seed,
+)
+
+
+def command(
+    base: Base,
+    head: Head = None,
+    body: Body = None,
+    config: ConfigFile = None,
+    json: JsonFile = None,
+    markdown: MarkdownFile = None,
+    seed: Seed = None,
+    out: Out = None,
+    name: GateName = "",
+    fresh: Fresh = False,
+) -> None:
+    """Gate a change, as the action does."""
+    from gate.cli.frontend import check_writable, deliver, job_from
+    from gate.cli.progress import progress_display
+    from gate.pipeline.pull_request import gate_change
+
+    check_writable(json, markdown)
+    with progress_display() as show:
+        job = job_from(
+            config,
+            body,
+            base=base,
+            head=head,
+            seed=seed,
+            out=out,
+            name=name,
+            fresh=fresh,
+            show=show,
+        )
+        outcome = gate_change(job)
+    deliver(outcome.report, json, markdown, outcome.folder)

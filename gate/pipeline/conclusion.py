@@ -1,0 +1,97 @@
+"""From a plan and a judgement to the report."""
+
+import shlex
+from collections.abc import Sequence
+
+from gate.change.manifest import with_lines
+from gate.change.revisions import WORKING_TREE
+from gate.engine.verdict import verdict_of
+from gate.errors import BadInput, CouldNotRun, GateError
+from gate.model.evidence import Evidence
+from gate.model.judgement import Judgement, Obstacle, Verdict
+from gate.model.phrases import listed
+from gate.model.report import Acceptance, Reason, Refusal, Report
+from gate.pipeline.job import Job
+from gate.pipeline.planning import Plan
+
+
+def describe_plan(job: Job, plan: Plan) -> Report:
+    """All that a report holds before any trial."""
+    revisions, reasons = plan.revisions, plan.selection.reasons
+    words = ["gate", "run", "--base", revisions.base[:12]]
+    if revisions.head_name != WORKING_TREE:
+        words += ["--head", revisions.head_name[:12]]
+    if job.config_path != Job.config_path:
+        words += ["--config", job.config_path]
+    damaged = plan.past.damaged
+    return Report(
+        name=job.name,
+        mode=plan.suites.official.config.policy.mode,
+        base=revisions.base,
+        head=revisions.head_name,
+        manifest=plan.manifest,
+        suite_size=len(plan.tasks),
+        selected=list(reasons),
+        reasons=reasons,
+        scope=plan.selection.scope,
+        predictions=plan.predictions,
+        acceptances=list(job.acceptances),
+        calibration=plan.past.calibration,
+        cautions=[
+            *plan.suites.cautions,
+            *([f"Damaged history records were skipped: {listed(damaged)}."] if damaged else []),
+        ],
+        reproduce=shlex.join(words),
+    )
+
+
+def add_judgement(report: Report, judgement: Judgement, plan: Plan, evidence: Evidence) -> None:
+    cautions, stated = report.cautions + judgement.cautions, report.predictions
+    for name, value in judgement:
+        setattr(report, name, value)
+    report.cautions, report.seed = cautions, evidence.seed
+    judged = {(prediction.task, prediction.expect): prediction for prediction in report.predictions}
+    report.predictions = [judged.get((p.task, p.expect), p) for p in stated]
+    foreseen = set(evidence.foreseen)
+    for prediction in report.predictions:
+        prediction.late = (prediction.task, prediction.expect) not in foreseen
+    tasks = plan.tasks
+    if report.graded_by != "base":
+        tasks, report.suite_size, report.scope = (
+            plan.proposed,
+            len(plan.proposed),
+            "the suite changed",
+        )
+        report.selected = [task.id for task in report.tasks]
+        report.reasons = dict.fromkeys(report.selected, Reason(text=report.scope))
+    report.fingerprints = {name: tasks[name].fingerprint() for name in report.selected}
+    if fault := plan.head_fault:
+        message = f"The edited suite does not load. {fault}"
+        report.obstacles.append(Obstacle(kind="errors", message=message, output=fault.output))
+    if report.findings:
+        repo, manifest = plan.suites.official.repo, report.manifest
+        manifest.locations = with_lines(repo, plan.changes, manifest.locations)
+
+
+def doubt_missing_keys(report: Report) -> None:
+    """An agent with no key may fail every task rather than err, alike on both sides."""
+    ran = any(task.head.trials for task in report.tasks)
+    if ran and not any(task.head.passes or task.base.passes for task in report.tasks):
+        message = "No task passed on either side, and this run had no access to secrets."
+        report.obstacles.append(Obstacle(kind="secrets", message=message))
+
+
+def add_failure(report: Report, error: GateError) -> None:
+    if isinstance(error, BadInput):
+        report.refusal = Refusal(**{name: getattr(error, name) for name in Refusal.model_fields})
+    else:
+        output = error.output if isinstance(error, CouldNotRun) else ""
+        report.obstacles.append(Obstacle(kind="failure", message=str(error), output=output))
+
+
+def settle(report: Report, acceptances: Sequence[Acceptance]) -> None:
+    """A waiver lifts an `INCONCLUSIVE` and nothing else. The obstacles stay on show."""
+    report.verdict = None if report.refusal else verdict_of(report)
+    waived = any(acceptance.kind == "waiver" for acceptance in acceptances)
+    if waived and report.verdict == Verdict.INCONCLUSIVE:
+        report.verdict = Verdict.PASS_NO_GAIN

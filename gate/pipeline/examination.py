@@ -1,0 +1,140 @@
+"""Running a plan's trials, under whichever suite can judge the change."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from gate.engine.judge import judge
+from gate.model.evidence import Evidence
+from gate.model.judgement import Judgement, Obstacle
+from gate.model.past import TaskPast
+from gate.model.report import Acceptance
+from gate.model.subject import Subject
+from gate.model.task import Task
+from gate.model.trial import Request, RunRound
+from gate.pipeline.planning import Plan
+from gate.pipeline.rehearsal import rehearse
+from gate.suite.bench.bench import Bench, Place, Placement
+from gate.suite.compose import compose
+from gate.suite.lab.site import Lab
+
+
+@dataclass
+class Examination:
+    plan: Plan
+    lab: Lab
+    bench: Bench
+    evidence: Evidence
+    acceptances: Sequence[Acceptance]
+    graded_by: Literal["base", "each", "head"] = "base"
+
+    def conclude(self) -> Judgement:
+        plan = self.plan
+        accepted = any(acceptance.kind == "suite" for acceptance in self.acceptances)
+        if accepted and plan.proposed:
+            return self._judge_own_suites()
+        if fault := plan.suites.base_fault:
+            return _awaiting(self._judge_own_suites(), f"Base's suite does not load ({fault})")
+        if plan.manifest.suite_edits and not plan.selection.reasons:
+            self.graded_by = "head"
+            return rehearse(plan, self.bench.runner(self._own_suites(), "own"))
+        judgement = self._judge_official()
+        if plan.manifest.suite_edits and plan.proposed and _only_errors(judgement):
+            own = self._judge_own_suites()
+            if not own.obstacles and not _only_errors(own):
+                return _awaiting(own, "Base's suite cannot run this change")
+            self.graded_by = "base"
+        return judgement
+
+    def _judge_official(self) -> Judgement:
+        plan, place = self.plan, self._official()
+        smoke = plan.suites.official.config.suite.smoke
+        if smoke and plan.selection.reasons:
+            run = self.bench.runner(place, "smoke")
+            if run([Request(smoke, "head", "first")])[0].status == "void":
+                judgement = self._judge([plan.tasks[smoke]], run)
+                if _only_errors(judgement):
+                    judgement.cautions.append(
+                        f"The smoke task `{smoke}` failed to run, so the rest did not."
+                    )
+                    return judgement
+        return self._judge(
+            (plan.tasks[name] for name in plan.selection.reasons), self.bench.runner(place)
+        )
+
+    def _judge_own_suites(self) -> Judgement:
+        self.graded_by = "each"
+        return self._judge(
+            self.plan.proposed.values(), self.bench.runner(self._own_suites(), "own")
+        )
+
+    def _judge(self, tasks: Iterable[Task], run: RunRound) -> Judgement:
+        subjects = {task.id: self._subject(task) for task in tasks}
+        return judge(
+            list(subjects.values()),
+            run,
+            policy=self.plan.suites.official.config.policy,
+            predictions=[p for p in self.plan.predictions if p.task in subjects],
+            accepted={name for acceptance in self.acceptances for name in acceptance.names},
+            seed=self.evidence.seed,
+            second_looks=self.evidence.second_looks,
+        )
+
+    def _subject(self, task: Task) -> Subject:
+        new = self.graded_by == "each" or task.id in self.plan.new
+        past = (not new and self.plan.past.tasks.get(task.id)) or _NO_PAST
+        return Subject(
+            id=task.id,
+            history=(past.passes, past.trials) if past.trials else None,
+            usual_cost_usd=past.cost_usd,
+            usual_seconds=past.seconds,
+            cluster=task.cluster,
+            set=task.set,
+            critical=task.critical,
+            new=new,
+            dead=self.plan.past.tasks.get(task.id, _NO_PAST).dead,
+        )
+
+    def _official(self) -> Place:
+        """Both sides under base's suite. Added tasks may need what head's suite brings."""
+        plan, suite, proposed = self.plan, self.plan.suites.official, self.plan.suites.proposed
+        sites = added = [self.lab.site(commit, suite) for commit in plan.sides]
+        if plan.new and proposed and not plan.only_definitions_edited:
+            commits = compose(plan.revisions.base, proposed), plan.revisions.head
+            added = [self.lab.site(commit, proposed) for commit in commits]
+
+        def place(request: Request) -> Placement:
+            pair = added if request.task in plan.new else sites
+            return Placement(pair[request.side == "head"], plan.tasks[request.task])
+
+        return place
+
+    def _own_suites(self) -> Place:
+        plan, suites = self.plan, self.plan.suites
+
+        def place(request: Request) -> Placement | None:
+            if request.side == "head":
+                return Placement(head, plan.proposed[request.task])
+            if suites.base_fault or request.task in plan.new:
+                return None
+            return Placement(base, plan.tasks[request.task])
+
+        base = self.lab.site(plan.sides[0], suites.official)
+        head = self.lab.site(plan.revisions.head, suites.proposed or suites.official)
+        return place
+
+
+_NO_PAST = TaskPast()
+
+
+def _only_errors(judgement: Judgement) -> bool:
+    """Trials could not run, and nothing worse was found in those that could."""
+    blocking = {finding.kind for finding in judgement.findings if not finding.accepted}
+    stuck = {obstacle.kind for obstacle in judgement.obstacles} & {"errors", "no_tasks"}
+    return blocking <= {"errors"} and bool(blocking or stuck)
+
+
+def _awaiting(judgement: Judgement, cause: str) -> Judgement:
+    message = f"{cause}, so its own suite ran instead. A maintainer must accept that suite."
+    judgement.obstacles.append(Obstacle(kind="suite", message=message))
+    return judgement

@@ -1,0 +1,44 @@
+"""What a front asks of the pipeline, and what it gets back."""
+
+import os
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from gate.git import Repo
+from gate.model.evidence import Evidence
+from gate.model.progress import ShowProgress
+from gate.model.report import Acceptance, Report
+
+
+@dataclass(frozen=True)
+class Job:
+    repo: Repo
+    base: str
+    head: str | None = None
+    """`None` is the working tree."""
+    description: str = ""
+    description_place: str = "description"
+    config_path: str = "gate.yml"
+    name: str = ""
+    seed: int | None = None
+    acceptances: Sequence[Acceptance] = ()
+    without_secrets: bool = False
+    """The run of a fork or of Dependabot, which may lack the suite's keys."""
+    out: Path | None = None
+    """The run folder."""
+    fresh: bool = False
+    """Set aside what earlier runs of the same code found."""
+    recall: Callable[[str], Evidence | None] | None = None
+    """Finds earlier evidence by its key, where it is not kept on this machine."""
+    show: ShowProgress = lambda progress: None
+    environ: Mapping[str, str] = field(default_factory=lambda: dict(os.environ), repr=False)
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """Both the report and the evidence are redacted."""
+
+    report: Report
+    evidence: Evidence | None = None
+    folder: Path | None = None

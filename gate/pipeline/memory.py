@@ -1,0 +1,147 @@
+"""What one run of the same code leaves to the next: a re-run adds evidence, and never replaces it."""
+
+import contextlib
+import fcntl
+import hashlib
+import itertools
+import json
+import re
+import secrets
+import time
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from gate.errors import BadInput
+from gate.evidence.folder import RunFolder
+from gate.model.evidence import Evidence
+from gate.model.judgement import Prediction, Verdict
+from gate.model.trial import Trial
+from gate.pipeline.job import Job
+from gate.redact import Redactor
+
+_STATE = "state.json"
+_LOCK = ".lock"
+_KEPT_SECONDS = 24 * 3600  # Older trials may no longer describe the provider.
+_VOLATILE = re.compile(
+    r"_|OLDPWD|PWD|SHLVL|COLUMNS|LINES|DISPLAY|WINDOWID|PYTEST_CURRENT_TEST"
+    r"|(?:TERM|TMUX|SSH|XDG|DBUS|ITERM|VSCODE|GITHUB|RUNNER|ACTIONS)\w*"
+)
+
+
+def digest(*parts: object) -> str:
+    return hashlib.sha256(json.dumps(parts, default=str).encode()).hexdigest()[:20]
+
+
+@dataclass
+class Memory:
+    folder: RunFolder
+    evidence: Evidence
+    surroundings: str
+
+    def save(self) -> None:
+        state = {name: value for name, value in vars(self.evidence).items() if name != "trials"}
+        draft = self.folder.path / f"{_STATE}.part"
+        draft.write_text(json.dumps([self.surroundings, state]))
+        draft.replace(self.folder.path / _STATE)
+
+
+@contextlib.contextmanager
+def remembering(
+    job: Job, key: str, predictions: Sequence[Prediction], redactor: Redactor, included: str
+) -> Iterator[Memory]:
+    """`included` stands for the ignored files that the checkouts get."""
+    stated = [(prediction.task, prediction.expect) for prediction in predictions]
+    question = digest(stated, [(given.kind, given.names) for given in job.acceptances])
+    steady = {name: value for name, value in job.environ.items() if not _VOLATILE.fullmatch(name)}
+    surroundings = digest(sorted(steady.items()), included)
+    with _claimed(job.out or job.repo.git_dir / "gate" / "runs" / key) as path:
+        earlier = None if job.fresh else _on_disk(path, key, question, surroundings)
+        if earlier is None:
+            _set_aside(path)
+        folder = RunFolder(path, redactor)
+        if earlier:
+            earlier.trials = folder.trials()
+        elif job.recall and not job.fresh:
+            earlier = job.recall(key)
+        evidence = _carry_on(earlier, question) if earlier else Evidence(key, secrets.randbits(31))
+        evidence.question, evidence.verdict = question, None
+        if not evidence.trials:
+            evidence.foreseen = stated
+        if job.seed is not None:
+            evidence.seed = job.seed
+        memory = Memory(folder, evidence, surroundings)
+        memory.save()
+        yield memory
+
+
+def _carry_on(earlier: Evidence, question: str) -> Evidence:
+    red = earlier.verdict == Verdict.ROLLBACK
+    trials = earlier.trials if red else _without_lasting_voids(earlier.trials)
+    looks = earlier.second_looks + (red and earlier.question == question)
+    return Evidence(earlier.key, earlier.seed, trials, earlier.foreseen, looks)
+
+
+def _without_lasting_voids(trials: list[Trial]) -> list[Trial]:
+    """An outage may be over by now. Voids that a later attempt got past still count as evidence."""
+    settled = {t.request._replace(attempt=0) for t in trials if t.status != "void" or t.violations}
+    return [trial for trial in trials if trial.request._replace(attempt=0) in settled]
+
+
+def _on_disk(path: Path, key: str, question: str, surroundings: str) -> Evidence | None:
+    """The folder's evidence, if this run continues it."""
+    try:
+        then, state = json.loads((path / _STATE).read_bytes())
+        earlier = Evidence(**state)
+        age = time.time() - (path / _STATE).stat().st_mtime
+    except (OSError, ValueError, TypeError):
+        return None
+    earlier.foreseen = [(task, expect) for task, expect in earlier.foreseen]
+    if earlier.key != key or age > _KEPT_SECONDS:
+        return None
+    if earlier.verdict is None:
+        return earlier
+    # Asking a green run again is asking for new trials, and so is changing the environment.
+    green = earlier.verdict in (Verdict.PASS, Verdict.PASS_NO_GAIN)
+    return None if then != surroundings or (green and earlier.question == question) else earlier
+
+
+def _siblings(path: Path) -> Iterator[Path]:
+    return (path.with_name(f"{path.name}.{number}") for number in itertools.count(1))
+
+
+def _set_aside(path: Path) -> None:
+    """An earlier run's folder can hold labels that somebody gave, so it is kept."""
+    if (path / _STATE).exists():
+        aside = next(sibling for sibling in _siblings(path) if not sibling.exists())
+        aside.mkdir()
+        for child in list(path.iterdir()):
+            if child.name != _LOCK:
+                child.rename(aside / child.name)
+
+
+@contextlib.contextmanager
+def _claimed(wanted: Path) -> Iterator[Path]:
+    """The folder, or a new one beside it while another run is using it."""
+    wanted = wanted.resolve()
+    if wanted.is_dir() and not (wanted / _STATE).exists():
+        foreign = [
+            child for child in wanted.iterdir() if not child.name.startswith((_LOCK, _STATE))
+        ]
+        if foreign:
+            problem = f"it holds other files, such as {foreign[0].name!r}."
+            raise BadInput(str(wanted), problem, "Give `--out` a new or empty folder.")
+    for path in itertools.chain([wanted], (s for s in _siblings(wanted) if not s.exists())):
+        try:
+            path.mkdir(parents=True, exist_ok=True)
+            lock = (path / _LOCK).open("w")
+        except OSError as error:
+            problem = f"it cannot hold the run ({error.strerror})."
+            raise BadInput(str(path), problem, "Choose another folder with `--out`.") from None
+        with lock:
+            try:
+                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:
+                continue
+            yield path
+            return

@@ -1,0 +1,125 @@
+"""Everything that is decided before the first trial."""
+
+from dataclasses import dataclass, field
+
+from gate.change.diff import Change, changed_files
+from gate.change.manifest import infer_manifest, printable
+from gate.change.predictions import read_claims
+from gate.change.revisions import Revisions, find_revisions
+from gate.change.selection import Selection, select
+from gate.errors import CouldNotRun, suggest
+from gate.history import recall
+from gate.model.judgement import Prediction
+from gate.model.past import Edges, Past
+from gate.model.report import Manifest
+from gate.model.task import Task
+from gate.pipeline.job import Job
+from gate.pipeline.suites import Suites, choose_suites, list_both
+from gate.suite.compose import compose
+from gate.suite.lab.site import Lab
+
+_WORKFLOWS = ".github/workflows/"
+
+
+@dataclass
+class Plan:
+    revisions: Revisions
+    suites: Suites
+    sides: tuple[str, str]
+    """The commits that run: each side's agent under the official suite."""
+    changes: list[Change]
+    """Between those two."""
+    manifest: Manifest
+    tasks: dict[str, Task] = field(default_factory=dict)
+    """The official tasks, and those that head adds."""
+    new: frozenset[str] = frozenset()
+    proposed: dict[str, Task] = field(default_factory=dict)
+    """The tasks as head has them."""
+    head_fault: CouldNotRun | None = None
+    predictions: list[Prediction] = field(default_factory=list)
+    past: Past = field(default_factory=Past)
+    selection: Selection = field(default_factory=lambda: Selection({}, ""))
+
+    @property
+    def needs_trials(self) -> bool:
+        return bool(self.selection.reasons or self.manifest.suite_edits or self.suites.base_fault)
+
+    @property
+    def only_definitions_edited(self) -> bool:
+        """Head runs its tasks just as base does, whatever it changes in the config or tasks file."""
+        official, proposed = self.suites.official, self.suites.proposed
+        same_way = proposed is None or proposed.config.suite == official.config.suite
+        return same_way and set(self.manifest.suite_edits) <= official.ownership.definitions
+
+
+def make_plan(job: Job, lab: Lab) -> Plan:
+    revisions = find_revisions(job.repo, job.base, job.head)
+    suites = choose_suites(job.repo, revisions, job.config_path)
+    claims = read_claims(job.description, job.description_place)
+    plan = _read_change(revisions, suites)
+    manifest = plan.manifest
+    modules = {
+        **(suites.proposed or suites.official).config.modules,
+        **suites.official.config.modules,
+    }
+    manifest.changed_modules = sorted({*manifest.changed_modules, *claims.changed_modules(modules)})
+    affected = manifest.changed_modules or manifest.unmapped or manifest.suite_edits
+    if not (affected or claims.entries or suites.base_fault or _lists_for_free(suites)):
+        return plan
+
+    listing = list_both(lab, suites, edited=bool(manifest.suite_edits))
+    plan.head_fault = listing.head_fault
+    plan.tasks = {task.id: task for task in listing.official}
+    plan.proposed = {task.id: task for task in listing.proposed}
+    added = {name: task for name, task in plan.proposed.items() if name not in plan.tasks}
+    plan.tasks |= added
+    plan.new = frozenset(added)
+    if affected and not plan.tasks:
+        raise CouldNotRun("The suite has no tasks, so nothing can be said about this change.")
+    plan.predictions = claims.predictions(plan.tasks)
+    _check_smoke(plan)
+    tasks = list(plan.tasks.values())
+    if affected or plan.predictions:
+        plan.past = recall(job.repo, tasks, job.name)
+    plan.selection = select(
+        tasks,
+        manifest,
+        modules,
+        predictions=plan.predictions,
+        new=plan.new,
+        seen=plan.past.seen,
+        hinted=[plan.past.missed, _proposed_touches(plan)],
+    )
+    return plan
+
+
+def _lists_for_free(suites: Suites) -> bool:
+    return suites.official.config.suite.runner == "command"
+
+
+def _read_change(revisions: Revisions, suites: Suites) -> Plan:
+    official, repo = suites.official, suites.official.repo
+    base, head = compose(revisions.base, official), compose(revisions.head, official)
+    changes = changed_files(repo, base, head)
+    manifest = infer_manifest(repo, changes, official.ownership)
+    if suites.proposed and suites.proposed.config.modules != official.config.modules:
+        widened = infer_manifest(repo, changes, suites.proposed.ownership).changed_modules
+        manifest.changed_modules = sorted({*manifest.changed_modules, *widened})
+    set_aside = changed_files(repo, head, revisions.head) if head != revisions.head else []
+    manifest.suite_edits = [printable(change.path) for change in set_aside]
+    manifest.workflow_edits = [printable(c.path) for c in changes if c.path.startswith(_WORKFLOWS)]
+    return Plan(revisions, suites, (base, head), changes, manifest)
+
+
+def _proposed_touches(plan: Plan) -> Edges:
+    if not plan.manifest.suite_edits:
+        return {}
+    origin = "added by this change"
+    return {name: dict.fromkeys(task.touches, origin) for name, task in plan.proposed.items()}
+
+
+def _check_smoke(plan: Plan) -> None:
+    suite = plan.suites.official
+    if (smoke := suite.config.suite.smoke) and smoke not in plan.tasks:
+        problem = f"`suite.smoke` is {smoke!r}, which is no task."
+        raise suite.source.error(["suite", "smoke"], problem, suggest(smoke, plan.tasks))

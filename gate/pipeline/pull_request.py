@@ -1,0 +1,109 @@
+"""The gate: a change in, a report out. Failures are reports too."""
+
+import contextlib
+import time
+from dataclasses import replace
+
+from gate.errors import GateError
+from gate.evidence import export, provenance
+from gate.evidence.folder import RunFolder
+from gate.model.judgement import Obstacle
+from gate.model.phrases import listed
+from gate.model.report import Report
+from gate.pipeline import conclusion
+from gate.pipeline.examination import Examination
+from gate.pipeline.job import Job, Outcome
+from gate.pipeline.memory import digest, remembering
+from gate.pipeline.planning import Plan, make_plan
+from gate.pipeline.privacy import included_variables, redact_report, redact_trial, redactor_for
+from gate.redact import Redactor
+from gate.suite.bench.bench import Bench
+from gate.suite.lab.site import Lab
+from gate.suite.version import SuiteVersion, load_suite
+
+
+def gate_change(job: Job, *, plan_only: bool = False) -> Outcome:
+    started = time.monotonic()
+    outcome = Outcome(Report(name=job.name, acceptances=list(job.acceptances)))
+    suite = None
+    with Lab(job.repo, job.environ) as lab:
+        try:
+            plan = make_plan(job, lab)
+            suite = plan.suites.official
+            outcome = Outcome(conclusion.describe_plan(job, plan))
+            if not plan_only and plan.needs_trials:
+                return _run(job, plan, lab, outcome.report, started)
+        except GateError as error:
+            conclusion.add_failure(outcome.report, error)
+            suite = suite or _base_suite(job)
+            outcome.report.mode = suite.config.policy.mode if suite else "block"
+    report = outcome.report
+    if not plan_only or report.obstacles:
+        conclusion.settle(report, job.acceptances)
+    redactor = (
+        redactor_for(job.repo, suite.config.suite, job.environ) if suite else Redactor(job.environ)
+    )
+    return Outcome(redact_report(report, redactor))
+
+
+def _base_suite(job: Job) -> SuiteVersion | None:
+    """`mode: report` holds even for a run that is refused."""
+    with contextlib.suppress(GateError):
+        return load_suite(job.repo, job.repo.find_commit(job.base) or job.base, job.config_path)
+    return None
+
+
+def _run(job: Job, plan: Plan, lab: Lab, report: Report, started: float) -> Outcome:
+    suite, repo = plan.suites.official, job.repo
+    settings = suite.config.suite
+    redactor = redactor_for(repo, settings, job.environ)
+    included = included_variables(repo, settings)
+    if absent := [
+        name for name in settings.secrets if not (job.environ.get(name) or name in included)
+    ]:
+        message = f"The suite needs {listed(absent)}, which this run does not have."
+        report.obstacles.append(Obstacle(kind="secrets", message=message))
+        conclusion.settle(report, job.acceptances)
+        return Outcome(redact_report(report, redactor))
+
+    trees = [repo.tree(commit) for commit in (plan.revisions.base, plan.revisions.head)]
+    report.key = digest(trees, job.config_path, job.name)
+    with remembering(job, report.key, plan.predictions, redactor, digest(included)) as memory:
+        evidence, folder = memory.evidence, memory.folder
+        usual = {task: past.seconds for task, past in plan.past.tasks.items() if past.seconds}
+        bench = Bench(
+            lab, suite, folder, stored=evidence.trials, usual_seconds=usual, show=job.show
+        )
+        examination = Examination(plan, lab, bench, evidence, job.acceptances)
+        judgement = examination.conclude()
+        report.graded_by = examination.graded_by
+        conclusion.add_judgement(report, judgement, plan, evidence)
+        if job.without_secrets:
+            conclusion.doubt_missing_keys(report)
+        conclusion.settle(report, job.acceptances)
+        _add_evidence(report, job, plan, folder)
+        report.seconds = round(time.monotonic() - started, 2)
+        report = redact_report(report, redactor)
+        tasks = plan.tasks if report.graded_by == "base" else plan.proposed
+        folder.finish(report, [tasks[name] for name in report.selected if name in tasks])
+        report.cautions += redactor.data(export.send(suite.config.export, folder, report))
+        evidence.verdict = report.verdict
+        memory.save()
+    trials = [redact_trial(trial, redactor) for trial in bench.trials.values()]
+    return Outcome(report, replace(evidence, trials=trials), folder.path)
+
+
+def _add_evidence(report: Report, job: Job, plan: Plan, folder: RunFolder) -> None:
+    base, head = ({p: e.oid for p, e in job.repo.files(commit).items()} for commit in plan.sides)
+    report.departures = folder.departures(report.regressions[:20])
+    report.provenance = provenance.describe(
+        plan.suites.official.config,
+        commits={"base": report.base, "head": report.head},
+        blobs={"base": base, "head": head},
+        changed_modules=report.manifest.changed_modules,
+        tasks=plan.tasks.values(),
+        seed=report.seed,
+        environment=job.environ,
+        models=folder.models(),
+    )
+    report.cautions += provenance.cautions(report.provenance)

@@ -1,0 +1,100 @@
+"""Who grades: base's suite, and what head may add to it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+
+from gate.change.revisions import Revisions
+from gate.errors import BadInput, CouldNotRun, GateError, suggest
+from gate.git import Repo
+from gate.model.policy import Policy
+from gate.model.task import Task
+from gate.suite.lab.site import Lab
+from gate.suite.tasks_file import annotate
+from gate.suite.version import MissingTasks, SuiteVersion, load_suite
+
+# What head may say about running its own tasks. The rest, such as secrets and graders, is base's.
+_HOW_TO_RUN = ("runner", "paths", "tasks", "setup", "run", "scorer", "threshold", "batch_size")
+
+
+@dataclass
+class Suites:
+    official: SuiteVersion
+    """The suite that grades both sides."""
+    proposed: SuiteVersion | None
+    """Head's own tasks, under the official policy. `None` if head has no config."""
+    base_fault: GateError | None = None
+    """Why base's suite does not load. Then `official` is head's, and needs accepting."""
+    cautions: list[str] = field(default_factory=list)
+
+
+def choose_suites(repo: Repo, revisions: Revisions, config_path: str) -> Suites:
+    head = load_suite(repo, revisions.head, config_path)
+    try:
+        base = load_suite(repo, revisions.base, config_path)
+    except BadInput as fault:
+        if head is None:
+            raise
+        repaired = replace(head, config=head.config.model_copy(update={"policy": Policy()}))
+        return Suites(repaired, repaired, fault)
+    if base is None and head is None:
+        fix = "Run `gate init` to write one, or name yours with `--config` or the `config` input."
+        raise BadInput(config_path, "there is no such file in base or head.", fix)
+    if base is None:
+        assert head is not None
+        adopted = f"Base has no `{config_path}`, so the config and suite of this change were used."
+        return Suites(head, head, cautions=[adopted])
+    return Suites(base, head and _under_policy_of(base, head))
+
+
+def _under_policy_of(base: SuiteVersion, head: SuiteVersion) -> SuiteVersion:
+    how = {name: getattr(head.config.suite, name) for name in _HOW_TO_RUN}
+    update = {"modules": head.config.modules, "suite": base.config.suite.model_copy(update=how)}
+    return replace(head, config=base.config.model_copy(update=update))
+
+
+def list_tasks(lab: Lab, suite: SuiteVersion) -> list[Task]:
+    """The suite's tasks. A framework lists its own, which takes a checkout and its set-up."""
+    if suite.config.suite.runner == "command":
+        return [entry.task for entry in suite.entries]
+    with lab.site(suite.commit, suite).workspace() as workspace:
+        tasks = annotate(suite.runner.list_tasks(workspace), suite.entries)
+    _check_touches(tasks, suite)
+    return tasks
+
+
+def _check_touches(tasks: Sequence[Task], suite: SuiteVersion) -> None:
+    modules = suite.config.modules
+    for task in tasks:
+        for module in task.touches:
+            if module not in modules:
+                problem = f"it touches {module!r}, which is not a module."
+                raise BadInput(f"task {task.id!r}", problem, suggest(module, modules))
+
+
+@dataclass
+class Listing:
+    official: list[Task]
+    proposed: list[Task]
+    head_fault: CouldNotRun | None = None
+    """Why head's own suite does not load."""
+
+
+def list_both(lab: Lab, suites: Suites, *, edited: bool) -> Listing:
+    """Where base's suite does not load and head's does, `suites` is changed to say so."""
+    if suites.proposed is None or not edited:
+        tasks = list_tasks(lab, suites.official)
+        return Listing(tasks, tasks if suites.proposed else [])
+    proposed, head_fault = [], None
+    try:
+        proposed = list_tasks(lab, suites.proposed)
+    except MissingTasks:
+        suites.proposed = None
+    except CouldNotRun as fault:
+        head_fault = fault
+    try:
+        return Listing(list_tasks(lab, suites.official), proposed, head_fault)
+    except GateError as fault:
+        if not proposed or suites.proposed is None:
+            raise
+        suites.official, suites.base_fault = suites.proposed, fault
+        return Listing(proposed, proposed)

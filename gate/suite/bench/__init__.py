@@ -1,0 +1,1 @@
+"""Turning the engine's requests into graded trials: batched, concurrent and journalled."""

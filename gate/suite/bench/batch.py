@@ -1,0 +1,77 @@
+"""One batch: run it in clean files, grade it and journal it."""
+
+import tempfile
+import time
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from gate.errors import CouldNotRun, GateError
+from gate.evidence.folder import RunFolder
+from gate.model.task import Task
+from gate.model.trial import Request, Result, Trial
+from gate.suite.bench import in_flight
+from gate.suite.bench.matching import match_results
+from gate.suite.graders import Grader
+from gate.suite.lab.copies import remove
+from gate.suite.lab.processes import Cancelled
+from gate.suite.lab.site import Site
+
+
+@dataclass
+class Batch:
+    site: Site
+    tasks: dict[Request, Task]
+    grader: Grader
+    folder: RunFolder
+    deadline: float | None = None
+    """On the monotonic clock."""
+    scratch: Path | None = None
+    seconds: float = 0
+    missing: list[Request] = field(default_factory=list)
+    """Requests for which the runner gave no result that can be trusted."""
+
+    def run(self) -> list[Trial]:
+        self.scratch = Path(tempfile.mkdtemp(dir=self.site.lab.folder))
+        try:
+            outcomes, output = self._execute(self.scratch)
+        except GateError as error:
+            outcomes = dict.fromkeys((task.id for task in self.tasks.values()), str(error))
+            output = error.output if isinstance(error, CouldNotRun) else ""
+        trials = list(self._trials(outcomes, output))
+        remove(self.scratch)
+        return trials
+
+    def record(self, request: Request, result: Result, output: str = "") -> Trial:
+        graded = self.grader.grade(request, self.tasks[request], result)
+        graded.trial.output = output
+        self.folder.append(graded)
+        return graded.trial
+
+    def _execute(self, scratch: Path) -> tuple[dict[str, Result | str], str]:
+        tasks: Sequence[Task] = list(self.tasks.values())
+        seconds_left = self.deadline and self.deadline - time.monotonic()
+        with (
+            self.site.workspace(scratch, len(tasks), seconds_left) as bay,
+            in_flight.noted(self.folder.path, list(self.tasks), bay),
+        ):
+            started = time.monotonic()
+            try:
+                results = self.site.suite.runner.run(bay, tasks)
+            except Cancelled:
+                for request, result in in_flight.finished([*self.tasks], scratch, bay.root).items():
+                    self.record(request, result)
+                raise
+            self.seconds = time.monotonic() - started
+        output = bay.exits[-1].tail if bay.exits else ""
+        return match_results([task.id for task in tasks], results, bay.exits), output
+
+    def _trials(self, outcomes: dict[str, Result | str], output: str) -> Iterator[Trial]:
+        out_of_time = self.deadline is not None and time.monotonic() >= self.deadline
+        for request, task in self.tasks.items():
+            outcome = outcomes[task.id]
+            if isinstance(outcome, Result):
+                yield self.record(request, outcome)
+            elif not out_of_time:
+                self.missing.append(request)
+                yield self.record(request, Result(task.id, error=outcome), output)

@@ -1,0 +1,184 @@
+"""The bench runs the engine's rounds, and pays for no trial twice."""
+
+import time
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from dataclasses import replace
+from typing import NamedTuple
+
+from gate.engine.budget import Budget
+from gate.evidence.folder import RunFolder
+from gate.model.progress import Progress, ShowProgress
+from gate.model.task import Task
+from gate.model.trial import Request, RunRound, Trial
+from gate.suite.bench import in_flight
+from gate.suite.bench.batch import Batch
+from gate.suite.bench.batching import Pace, Queue
+from gate.suite.bench.throttle import Throttle, wait_before
+from gate.suite.graders import Grader
+from gate.suite.lab.site import Lab, Site
+from gate.suite.version import SuiteVersion
+
+_TICK_SECONDS = 0.5
+
+
+class Placement(NamedTuple):
+    site: Site
+    task: Task
+
+
+Place = Callable[[Request], Placement | None]
+"""Where a request runs. With `None`, that side has no such task, and the trial is skipped."""
+
+
+class Bench:
+    def __init__(
+        self,
+        lab: Lab,
+        suite: SuiteVersion,
+        folder: RunFolder,
+        *,
+        stored: Iterable[Trial] = (),
+        usual_seconds: Mapping[str, float] | None = None,
+        show: ShowProgress = lambda progress: None,
+    ) -> None:
+        """`suite` gives the graders, the concurrency and the budget. `stored` trials are reused."""
+        self.trials: dict[Request, Trial] = {t.request: replace(t, reused=True) for t in stored}
+        self._lab = lab
+        self._settings = suite.config.suite
+        self._policy = suite.config.policy
+        self._budget = Budget(self._policy)
+        self._folder = folder
+        self._grader = Grader(suite.config, lab.site(suite.commit, suite).workspace)
+        self._salvaged = in_flight.salvage(folder.path)
+        self._usual_seconds = dict(usual_seconds or {})
+        self._show = show
+        self._pace = Pace()
+        self._throttle = Throttle(self._settings.concurrency)
+        self._misses: Counter[tuple[Site, str]] = Counter()
+        self._working: set[Site] = set()
+        self._rounds = 0
+        self._cost_usd: float | None = None
+
+    def runner(self, place: Place, label: str = "") -> RunRound:
+        """For the engine. A `label` keeps apart the trials of comparisons that share the bench."""
+
+        def run_labelled(requests: Sequence[Request]) -> list[Trial]:
+            trials = self.run([r._replace(stage=f"{label}/{r.stage}") for r in requests], place)
+            return [replace(t, request=r) for t, r in zip(trials, requests, strict=True)]
+
+        return run_labelled if label else lambda requests: self.run(requests, place)
+
+    def run(self, requests: Sequence[Request], place: Place) -> list[Trial]:
+        placed = {}
+        for request in requests:
+            if request in self.trials:
+                continue
+            if (placement := place(request)) is None:
+                self.trials[request] = Trial(request, "skipped", detail="This side cannot run it.")
+            elif result := self._salvaged.pop(request, None) or self._folder.ungraded(request):
+                self._back_off([request])
+                batch = Batch(placement.site, {request: placement.task}, self._grader, self._folder)
+                self._keep([batch.record(request, result)])
+            else:
+                placed[request] = placement
+        wanted = list(placed)[: self._budget.grant(list(placed))]
+        if wanted:
+            self._back_off(wanted)
+            # Longest first, so that no long trial starts when the other workers are about to rest.
+            wanted.sort(key=lambda request: -self._usual_seconds.get(request.task, 0))
+            self._run_round(wanted, placed)
+        return [
+            self.trials.get(request) or Trial(request, "unrun", detail=self._budget.reason)
+            for request in requests
+        ]
+
+    def _back_off(self, requests: Iterable[Request]) -> None:
+        earlier = (
+            self.trials.get(r._replace(attempt=r.attempt - 1)) for r in requests if r.attempt
+        )
+        seconds = wait_before(filter(None, earlier), self._settings.retry_seconds)
+        left = self._budget.seconds_left()
+        time.sleep(seconds if left is None else max(0, min(seconds, left)))
+
+    def _run_round(self, wanted: list[Request], placed: Mapping[Request, Placement]) -> None:
+        self._rounds += 1
+        queue = Queue(
+            wanted,
+            site_of=lambda request: placed[request].site,
+            isolation=lambda request: self._isolation(placed[request]),
+            workers=self._settings.concurrency,
+        )
+        running: dict[Future[list[Trial]], Batch] = {}
+        started, done = time.monotonic(), 0
+        with ThreadPoolExecutor(self._settings.concurrency) as pool:
+            try:
+                while True:
+                    while queue and len(running) < self._throttle.allowed and self._may_go_on():
+                        batch = self._batch(queue.take(self._pace, self._largest_batch()), placed)
+                        running[pool.submit(batch.run)] = batch
+                    self._report(running.values(), done, len(wanted), started)
+                    if not running:
+                        return
+                    for future in wait(running, _TICK_SECONDS, FIRST_COMPLETED).done:
+                        done += len(running[future].tasks)
+                        self._absorb(running.pop(future), future.result())
+            except BaseException:
+                self._lab.processes.stop_all()
+                raise
+
+    def _isolation(self, placement: Placement) -> int:
+        """A task that crashes the runner takes its batch with it, so the missing are split up.
+
+        Where nothing has ever run, the cause is not one task, and splitting further only costs.
+        """
+        misses = self._misses.get((placement.site, placement.task.id), 0)
+        return misses if placement.site in self._working else min(misses, 1)
+
+    def _may_go_on(self) -> bool:
+        return not self._budget.exhausted
+
+    def _largest_batch(self) -> int | None:
+        """Under a dollar budget, the batches in flight must not be able to spend far past it."""
+        size = self._settings.batch_size
+        if self._policy.max_cost_usd is None:
+            return size
+        if not self._pace.trials:
+            return 1
+        if not self._cost_usd:
+            return size
+        trials_left = (self._policy.max_cost_usd / self._cost_usd - 1) * self._pace.trials
+        affordable = max(1, int(trials_left / self._settings.concurrency))
+        return min(size or affordable, affordable)
+
+    def _batch(self, requests: list[Request], placed: Mapping[Request, Placement]) -> Batch:
+        tasks = {request: placed[request].task for request in requests}
+        left = self._budget.seconds_left()
+        deadline = None if left is None else time.monotonic() + left
+        return Batch(placed[requests[0]].site, tasks, self._grader, self._folder, deadline)
+
+    def _absorb(self, batch: Batch, trials: list[Trial]) -> None:
+        self._keep(trials)
+        self._throttle.note(trials)
+        self._misses.update((batch.site, request.task) for request in batch.missing)
+        if len(batch.missing) < len(trials):
+            self._working.add(batch.site)
+        if not batch.missing:
+            timed = [trial.seconds for trial in trials if trial.seconds is not None]
+            self._pace.note(len(trials), batch.seconds, sum(timed) if timed else None)
+
+    def _keep(self, trials: list[Trial]) -> None:
+        for trial in trials:
+            self.trials[trial.request] = trial
+            self._budget.charge(trial)
+            if trial.cost_usd is not None:
+                self._cost_usd = (self._cost_usd or 0) + trial.cost_usd
+            if trial.seconds is not None:
+                self._usual_seconds.setdefault(trial.request.task, trial.seconds)
+
+    def _report(self, running: Iterable[Batch], done: int, total: int, started: float) -> None:
+        partial = sum(in_flight.count_finished(b.scratch) for b in running if b.scratch)
+        done = min(total, done + partial)
+        left = (time.monotonic() - started) * (total - done) / done if done else None
+        self._show(Progress(self._rounds, done, total, self._cost_usd, left))

@@ -1,0 +1,1 @@
+"""Where trials run: checkouts, environments and processes, apart from the user's own."""

@@ -1,0 +1,102 @@
+"""A commit's files in a folder of their own, with submodules and LFS files."""
+
+import posixpath
+import shutil
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+
+from gate.errors import CouldNotRun
+from gate.git import Repo
+
+_WHOLE_TREE = ["core.sparseCheckout=false", "core.splitIndex=false", "core.fsmonitor=false"]
+_LFS = ["filter.lfs.process=git-lfs filter-process", "filter.lfs.required=true"]
+
+
+def check_out(repo: Repo, commit: str, target: Path, downloads: Path) -> None:
+    """The folder is a repository too, but has none of the user's remotes or credentials.
+
+    Submodules that the user's checkout lacks are fetched into `downloads`.
+    """
+    git_dir = target / ".git"
+    _lend_objects(repo, commit, git_dir)
+    settings = [word for setting in _WHOLE_TREE + _LFS for word in ("-c", setting)]
+    # Run from the user's repository, which can fetch what a partial clone or LFS has left out.
+    repo.run(
+        *settings,
+        f"--work-tree={target}",
+        "read-tree",
+        "--reset",
+        "-u",
+        "--no-recurse-submodules",
+        commit,
+        env={"GIT_INDEX_FILE": str(git_dir / "index"), "GIT_LFS_SKIP_SMUDGE": "0"},
+    )
+    if not (target / ".gitmodules").exists():
+        return
+    for path, entry in repo.files(commit).items():
+        if entry.is_submodule and (source := _submodule(repo, commit, path, entry.oid, downloads)):
+            check_out(source, entry.oid, target / path, downloads)
+
+
+def included_files(repo: Repo, patterns: Sequence[str]) -> list[str]:
+    """The untracked files and folders of the user's working tree that match."""
+    if not patterns:
+        return []
+    excludes = [f"--exclude={pattern.removeprefix('./')}" for pattern in patterns]
+    return repo.records("ls-files", "-z", "--others", "--ignored", "--directory", *excludes)
+
+
+def copy_in(source: Path, names: Sequence[str], target: Path) -> None:
+    for name in names:
+        copy = target / name
+        # A link that the evaluated commit put here must not lead the copy elsewhere.
+        if not copy.resolve().is_relative_to(target.resolve()):
+            raise CouldNotRun(f"`{name}` is a link that leads out of the checkout.")
+        copy.parent.mkdir(parents=True, exist_ok=True)
+        if (source / name).is_dir():
+            shutil.copytree(source / name, copy, symlinks=True, dirs_exist_ok=True)
+        else:
+            shutil.copy2(source / name, copy)
+
+
+def _lend_objects(repo: Repo, commit: str, git_dir: Path) -> None:
+    (git_dir / "objects/info").mkdir(parents=True)
+    (git_dir / "refs").mkdir()
+    (git_dir / "objects/info/alternates").write_text(f"{repo.git_dir / 'objects'}\n")
+    (git_dir / "HEAD").write_text(f"{commit}\n")
+    for name in ("shallow", "packed-refs"):  # Version numbers are often built from tags.
+        if (repo.git_dir / name).exists():
+            shutil.copy(repo.git_dir / name, git_dir)
+
+
+def _submodule(repo: Repo, commit: str, path: str, oid: str, downloads: Path) -> Repo | None:
+    """A repository that holds the submodule's commit. Git leaves an undeclared one empty too."""
+    local = Repo(repo.root / path, repo.env)
+    if (local.root / ".git").exists() and local.find_commit(oid):
+        return local
+    if (url := _submodule_url(repo, commit, path)) is None:
+        return None
+    fetched = Repo(Path(tempfile.mkdtemp(dir=downloads)), repo.env)
+    fetched.run("init", "--quiet", "--template=")
+    fetched.run("remote", "add", "--", "origin", url)
+    # The address comes from the evaluated commit, so git's limits for such addresses apply.
+    untrusted = {"GIT_PROTOCOL_FROM_USER": "0"}
+    try:
+        fetched.run("fetch", "--quiet", "--depth=1", "origin", oid, env=untrusted)
+    except CouldNotRun as error:
+        message = f"The submodule `{path}` could not be fetched at {oid[:7]}."
+        raise CouldNotRun(message, error.output) from None
+    return fetched
+
+
+def _submodule_url(repo: Repo, commit: str, path: str) -> str | None:
+    listing = repo.ask("config", "-z", "--list", "--blob", f"{commit}:.gitmodules") or ""
+    settings = dict(item.partition("\n")[::2] for item in listing.split("\0"))
+    keys = [key for key, value in settings.items() if key.endswith(".path") and value == path]
+    url = settings.get(keys[0].removesuffix("path") + "url") if keys else None
+    if url is None or not url.startswith(("./", "../")):
+        return url
+    origin = repo.ask("remote", "get-url", "origin") or str(repo.root)
+    scheme, separator, rest = origin.rpartition(":")
+    return scheme + separator + posixpath.normpath(posixpath.join(rest, url))

@@ -1,0 +1,41 @@
+"""The `command` runner: any program that reads `GATE_TASKS` and appends to `GATE_RESULTS`."""
+
+import json
+from collections.abc import Sequence
+from pathlib import Path
+
+from gate.errors import BadInput
+from gate.model.config import Suite
+from gate.model.task import Task
+from gate.model.trial import Result
+from gate.suite.formats import native
+from gate.suite.runners.protocol import Workspace
+
+
+class CommandRunner:
+    def __init__(self, suite: Suite) -> None:
+        self._command = suite.run or ""
+
+    def list_tasks(self, workspace: Workspace) -> list[Task]:
+        """None of its own: the tasks file holds them."""
+        return []
+
+    def run(self, workspace: Workspace, tasks: Sequence[Task]) -> list[Result]:
+        wanted, results = workspace.scratch / "tasks.jsonl", workspace.scratch / native.FILE_NAME
+        wanted.write_text("".join(json.dumps(task.for_runner()) + "\n" for task in tasks))
+        results.touch()
+        workspace.execute(self._command, {"GATE_TASKS": str(wanted), "GATE_RESULTS": str(results)})
+        return written_results(results, workspace.root)
+
+    def blend(self, path: str, *, suite: bytes, agent: bytes) -> bytes:
+        return suite
+
+
+def written_results(path: Path, root: Path) -> list[Result]:
+    """A line that cannot be read stands as an error for no task."""
+    if not path.is_file():
+        return []
+    return [
+        Result(task="", error=str(line)) if isinstance(line, BadInput) else line
+        for line in native.scan(path, root, "GATE_RESULTS")
+    ]

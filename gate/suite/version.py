@@ -1,0 +1,106 @@
+"""The config and tasks of one commit."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import PurePosixPath
+
+from gate.change.ownership import Ownership, compile_patterns, split_pattern
+from gate.errors import BadInput
+from gate.git import Repo
+from gate.model.config import Config
+from gate.reading import limits
+from gate.reading.documents import parse_yaml
+from gate.reading.source import KeyPath, Source
+from gate.reading.text import check_size, decode
+from gate.suite.runners import runner_for
+from gate.suite.runners.protocol import Runner
+from gate.suite.tasks_file import TaskEntry, read_tasks
+
+LFS_POINTER = b"version https://git-lfs.github.com/spec/"
+
+
+@dataclass(frozen=True)
+class SuiteVersion:
+    repo: Repo
+    commit: str
+    config: Config
+    source: Source
+    """The config as written."""
+
+    @cached_property
+    def ownership(self) -> Ownership:
+        return Ownership(self.config, self.source.place)
+
+    @cached_property
+    def runner(self) -> Runner:
+        return runner_for(self.config.suite)
+
+    @cached_property
+    def entries(self) -> list[TaskEntry]:
+        """The tasks file, read when first needed."""
+        if (path := self.config.suite.tasks) is None:
+            return []
+        text = read_committed(self.repo, self.commit, path, limits.TASKS)
+        if text is None:
+            problem = f"`suite.tasks` is {path!r}, and no such file is committed."
+            fix = "Give its path from the repository's root."
+            raise MissingTasks(
+                self.source.error(["suite", "tasks"], problem, fix).place, problem, fix
+            )
+        return read_tasks(text, path, self.config.modules)
+
+
+class MissingTasks(BadInput):
+    """The config names a tasks file that the commit lacks."""
+
+
+def load_suite(repo: Repo, commit: str, config_path: str) -> SuiteVersion | None:
+    """`None` where the commit has no config."""
+    text = read_committed(repo, commit, config_path, limits.CONFIG)
+    if text is None:
+        return None
+    source = Source(text, config_path)
+    return SuiteVersion(repo, commit, read_config(source), source)
+
+
+def read_config(source: Source) -> Config:
+    value = parse_yaml(source.text, source.place)
+    if isinstance(value, dict):
+        # A section whose lines are all commented out is as good as absent.
+        value = {k: v for k, v in value.items() if v is not None or k not in Config.model_fields}
+    config = source.validate(Config, {} if value is None else value)
+    suite = config.suite
+    if suite.runner == "command":
+        for key, example in [("run", "python evals/run.py"), ("tasks", "evals/tasks.yml")]:
+            if not getattr(suite, key):
+                problem = f"the `command` runner needs `suite.{key}`."
+                raise source.error(["suite"], problem, f"Add a line such as `{key}: {example}`.")
+    elif not suite.paths:
+        problem = f"the `{suite.runner}` runner needs `suite.paths`."
+        raise source.error(["suite"], problem, 'Add a line such as `paths: ["evals/**"]`.')
+    _check_patterns(source, ["ignore"], config.ignore)
+    _check_patterns(source, ["suite", "paths"], suite.paths)
+    for name, module in config.modules.items():
+        _check_patterns(source, ["modules", name], [split_pattern(p)[0] for p in module.paths])
+    return config
+
+
+def _check_patterns(source: Source, at: KeyPath, patterns: list[str]) -> None:
+    for position, pattern in enumerate(patterns):
+        try:
+            compile_patterns([pattern])
+        except ValueError:
+            problem = f"{pattern!r} is not a valid pattern."
+            raise source.error([*at, position], problem, "Write it as in .gitignore.") from None
+
+
+def read_committed(repo: Repo, commit: str, path: str, limit: int) -> str | None:
+    name = f"{commit}:{PurePosixPath(path)}"
+    if repo.ask("cat-file", "-t", name) != "blob":
+        return None
+    check_size(int(repo.text("cat-file", "-s", name)), limit, path)
+    content = repo.run("cat-file", "blob", name)
+    if content.startswith(LFS_POINTER):
+        content = repo.run("lfs", "smudge", "--", path, stdin=content)
+        check_size(len(content), limit, path)
+    return decode(content, path)
