@@ -1,0 +1,86 @@
+"""The engine: screen every task, follow up what looks wrong, and give the verdict."""
+
+from collections.abc import Collection, Sequence
+from fnmatch import fnmatchcase
+
+from gate.engine.inquiry import Inquiry
+from gate.engine.log import TaskLog
+from gate.engine.outcomes import outcome_of, state_of, statistics_of
+from gate.engine.predictions import settle
+from gate.engine.run import Run
+from gate.engine.verdict import verdict_of
+from gate.model.judgement import Judgement, Prediction, Tally, TaskOutcome
+from gate.model.policy import Policy
+from gate.model.subject import Subject
+from gate.model.trial import RunRound
+
+
+def judge(
+    subjects: Sequence[Subject],
+    run: RunRound,
+    *,
+    policy: Policy,
+    predictions: Sequence[Prediction] = (),
+    accepted: Collection[str] = (),
+    seed: int = 0,
+    second_looks: int = 0,
+) -> Judgement:
+    """Judge head against base. The same trials always give the same requests and judgement.
+
+    `accepted` names task ids, or `total`, `cost` or `time`, whose findings do not block.
+    `second_looks` is how often a red verdict on this code has been run again.
+    """
+    logs = {s.id: TaskLog(s, seed) for s in subjects if not _quarantined(s, policy)}
+    shared = Run(logs, policy, set(accepted))
+    inquiry = Inquiry(shared, run, predictions, second_looks)
+    obstacles = inquiry.obstacles(len(subjects))
+    # An action that base commits too is no sign that the task got worse.
+    regressed = {f.task for f in shared.findings if f.task and not f.inherited}
+    fixed = {task for task, outcome in inquiry.fixes.outcomes.items() if outcome == "held"}
+    states = {
+        task: state_of(log, shared, regressed, fixed, inquiry.left_open)
+        for task, log in logs.items()
+    }
+    trials = [trial for log in logs.values() for trial in log.trials]
+    costs = [trial.cost_usd for trial in trials if trial.cost_usd is not None]
+    if policy.max_cost_usd is not None and trials and not costs:
+        shared.cautions.append("max_cost_usd could not be applied: no trial reported its cost.")
+    judgement = Judgement(
+        regressions=list(
+            dict.fromkeys(f.task for f in shared.findings if f.task and not f.accepted)
+        ),
+        findings=shared.findings,
+        obstacles=obstacles,
+        predictions=[
+            settle(p, logs.get(p.task), states.get(p.task, "not_evaluated"), inquiry.fixes)
+            for p in predictions
+        ],
+        tasks=[
+            outcome_of(logs[s.id], states[s.id]) if s.id in logs else _not_run(s) for s in subjects
+        ],
+        statistics=statistics_of(shared, trials, inquiry.gain_tested),
+        cautions=shared.cautions,
+        trials=len(trials),
+        reused_trials=sum(trial.reused for trial in trials),
+        rounds=inquiry.rounds.count,
+        cost_usd=sum(costs) if costs else None,
+        seed=seed,
+    )
+    judgement.verdict = verdict_of(judgement)
+    return judgement
+
+
+def _quarantined(subject: Subject, policy: Policy) -> bool:
+    # An id such as `test_refund[eu]` is not a pattern that matches itself.
+    listed = any(subject.id == p or fnmatchcase(subject.id, p) for p in policy.quarantine)
+    return listed and not subject.critical
+
+
+def _not_run(subject: Subject) -> TaskOutcome:
+    return TaskOutcome(
+        id=subject.id,
+        state="not_evaluated",
+        base=Tally(),
+        head=Tally(),
+        detail="quarantined in the policy",
+    )

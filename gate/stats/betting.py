@@ -1,0 +1,60 @@
+"""Tests that stay valid whenever they are stopped, as bets against "nothing got worse".
+
+Each bet multiplies a wealth that starts at 1 by a factor whose mean is at most 1 under the null.
+By Ville's inequality the wealth then reaches 1/alpha with a chance of at most alpha, provided that
+each bet is fixed before its trials are seen. Wealth is kept as a logarithm.
+"""
+
+import math
+from collections.abc import Iterable, Sequence
+
+# A stake of 1 could lose everything on one trial. The bold bet settles a clean break in a few
+# pairs; the timid ones keep noisy evidence alive.
+_STAKES = ((0.95, 0.5), (0.7, 0.3), (0.35, 0.2))
+_CENTRES = ((0.5, 0.8), (0.25, 0.1), (0.75, 0.1))
+_MEAN_STAKES = (0.95, 0.6, 0.3, 0.1)
+
+BEST_PAIR = 2 * math.log1p(_STAKES[0][0])
+"""The most that one pair can add to `drop_evidence`."""
+
+
+def pair_bet(high: float, low: float, centre: float, stake: float) -> float:
+    """The log factor of a bet that `high` lies above `centre` and `low` below it.
+
+    Null: the mean of `high` is at most that of `low`; both lie in [0, 1] and are independent or
+    positively correlated. Two such bets on one mean multiply to (1 + x)(1 - x), at most 1, whatever
+    the centre. For pass/fail this is the 2x2 e-value of Turner, Ly and Grünwald.
+    """
+    slope = stake / max(centre, 1 - centre)
+    return math.log1p(slope * (high - centre)) + math.log1p(slope * (centre - low))
+
+
+def mix(wealths: Iterable[tuple[float, float]]) -> float:
+    """The log wealth of several bettors, from each one's log wealth and share of the start."""
+    logs = [wealth + math.log(share) for wealth, share in wealths]
+    top = max(logs)
+    return top + math.log(sum(math.exp(value - top) for value in logs))
+
+
+def drop_evidence(pairs: Sequence[tuple[float, float]]) -> float:
+    """Log wealth against the null of `pair_bet`: large when the first of each pair is higher.
+
+    >>> round(math.exp(drop_evidence([(1, 0)] * 5)))
+    389
+    """
+    return mix(
+        (sum(pair_bet(high, low, centre, stake) for high, low in pairs), share * weight)
+        for stake, share in _STAKES
+        for centre, weight in _CENTRES
+    )
+
+
+def mean_evidence(values: Sequence[float], limit: float, floor: float = -1) -> float:
+    """Log wealth against "the mean is at most `limit`", for values never below `floor`."""
+    return mix(
+        (
+            sum(math.log1p(stake * (value - limit) / (limit - floor)) for value in values),
+            1 / len(_MEAN_STAKES),
+        )
+        for stake in _MEAN_STAKES
+    )
