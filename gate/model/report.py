@@ -2,6 +2,7 @@
 
 from typing import Literal
 
+from gate.errors import BadInput
 from gate.model.base import Record
 from gate.model.judgement import Judgement, Verdict
 from gate.model.past import Calibration
@@ -73,6 +74,10 @@ class Refusal(Record):
     fix: str = ""
     line: str = ""
     example: str = ""
+
+    @classmethod
+    def of(cls, error: BadInput) -> "Refusal":
+        return cls(**{name: getattr(error, name) for name in cls.model_fields})
 
 
 class Report(Judgement):

@@ -83,7 +83,7 @@ def doubt_missing_keys(report: Report) -> None:
 
 def add_failure(report: Report, error: GateError) -> None:
     if isinstance(error, BadInput):
-        report.refusal = Refusal(**{name: getattr(error, name) for name in Refusal.model_fields})
+        report.refusal = Refusal.of(error)
     else:
         output = error.output if isinstance(error, CouldNotRun) else ""
         report.obstacles.append(Obstacle(kind="failure", message=str(error), output=output))

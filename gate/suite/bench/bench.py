@@ -2,9 +2,10 @@
 
 import time
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from dataclasses import replace
+from itertools import islice
 from typing import NamedTuple
 
 from gate.engine.budget import Budget
@@ -83,12 +84,10 @@ class Bench:
                 self._keep([batch.record(request, result)])
             else:
                 placed[request] = placement
-        wanted = list(placed)[: self._budget.grant(list(placed))]
-        if wanted:
-            self._back_off(wanted)
-            # Longest first, so that no long trial starts when the other workers are about to rest.
-            wanted.sort(key=lambda request: -self._usual_seconds.get(request.task, 0))
-            self._run_round(wanted, placed)
+        if placed:
+            self._back_off(placed)
+            self._run_round(placed)
+        self._budget.seconds_left()  # It notes the reason if the deadline cut a batch short.
         return [
             self.trials.get(request) or Trial(request, "unrun", detail=self._budget.reason)
             for request in requests
@@ -102,23 +101,17 @@ class Bench:
         left = self._budget.seconds_left()
         time.sleep(seconds if left is None else max(0, min(seconds, left)))
 
-    def _run_round(self, wanted: list[Request], placed: Mapping[Request, Placement]) -> None:
+    def _run_round(self, placed: Mapping[Request, Placement]) -> None:
         self._rounds += 1
-        queue = Queue(
-            wanted,
-            site_of=lambda request: placed[request].site,
-            isolation=lambda request: self._isolation(placed[request]),
-            workers=self._settings.concurrency,
-        )
+        batches = self._batches(placed)
         running: dict[Future[list[Trial]], Batch] = {}
         started, done = time.monotonic(), 0
         with ThreadPoolExecutor(self._settings.concurrency) as pool:
             try:
                 while True:
-                    while queue and len(running) < self._throttle.allowed and self._may_go_on():
-                        batch = self._batch(queue.take(self._pace, self._largest_batch()), placed)
+                    for batch in islice(batches, max(0, self._throttle.allowed - len(running))):
                         running[pool.submit(batch.run)] = batch
-                    self._report(running.values(), done, len(wanted), started)
+                    self._report(running.values(), done, len(placed), started)
                     if not running:
                         return
                     for future in wait(running, _TICK_SECONDS, FIRST_COMPLETED).done:
@@ -128,6 +121,26 @@ class Bench:
                 self._lab.processes.stop_all()
                 raise
 
+    def _batches(self, placed: Mapping[Request, Placement]) -> Iterator[Batch]:
+        """Each is sized when a worker is free for it, from all that is known by then."""
+        queue = Queue(
+            # Longest first, so that no long trial starts when the other workers are about to rest.
+            sorted(placed, key=lambda request: -self._usual_seconds.get(request.task, 0)),
+            site_of=lambda request: placed[request].site,
+            isolation=lambda request: self._isolation(placed[request]),
+            workers=self._settings.concurrency,
+        )
+        while queue:
+            # A dollar budget can only size a batch once some trial has shown what one costs.
+            probing = self._policy.max_cost_usd and not self._working
+            requests = queue.take(self._pace, 1 if probing else self._settings.batch_size)
+            if not (granted := requests[: self._budget.grant(requests)]):
+                return
+            tasks = {request: placed[request].task for request in granted}
+            left = self._budget.seconds_left()
+            deadline = None if left is None else time.monotonic() + left
+            yield Batch(placed[granted[0]].site, tasks, self._grader, self._folder, deadline)
+
     def _isolation(self, placement: Placement) -> int:
         """A task that crashes the runner takes its batch with it, so the missing are split up.
 
@@ -135,28 +148,6 @@ class Bench:
         """
         misses = self._misses.get((placement.site, placement.task.id), 0)
         return misses if placement.site in self._working else min(misses, 1)
-
-    def _may_go_on(self) -> bool:
-        return not self._budget.exhausted
-
-    def _largest_batch(self) -> int | None:
-        """Under a dollar budget, the batches in flight must not be able to spend far past it."""
-        size = self._settings.batch_size
-        if self._policy.max_cost_usd is None:
-            return size
-        if not self._pace.trials:
-            return 1
-        if not self._cost_usd:
-            return size
-        trials_left = (self._policy.max_cost_usd / self._cost_usd - 1) * self._pace.trials
-        affordable = max(1, int(trials_left / self._settings.concurrency))
-        return min(size or affordable, affordable)
-
-    def _batch(self, requests: list[Request], placed: Mapping[Request, Placement]) -> Batch:
-        tasks = {request: placed[request].task for request in requests}
-        left = self._budget.seconds_left()
-        deadline = None if left is None else time.monotonic() + left
-        return Batch(placed[requests[0]].site, tasks, self._grader, self._folder, deadline)
 
     def _absorb(self, batch: Batch, trials: list[Trial]) -> None:
         self._keep(trials)

@@ -1,0 +1,92 @@
+"""The first two lines of every output: the verdict with its reason, then the scope."""
+
+from collections import Counter
+
+from gate.model.judgement import Verdict
+from gate.model.phrases import counted, listed
+from gate.model.report import Report
+from gate.report.phrasing import dollars, duration, finding_in_words, short_sha, shorten
+from gate.report.statistics import assurance, gain_sentence
+
+
+def headline(report: Report) -> str:
+    label = report.verdict or ("Not run" if report.refusal else "Plan")
+    watching = " (report only)" if report.mode == "report" and report.verdict else ""
+    return shorten(f"{label}{watching}: {_reason(report).rstrip('.')}", 250)
+
+
+def is_waived(report: Report) -> bool:
+    return bool(report.obstacles) and report.verdict == Verdict.PASS_NO_GAIN
+
+
+def _reason(report: Report) -> str:
+    if report.refusal:
+        return f"{report.refusal.place}: {report.refusal.problem}"
+    if report.verdict is None:
+        return f"{len(report.selected):,} of {counted(report.suite_size, 'task')} would run"
+    if report.verdict == Verdict.ROLLBACK:
+        return _what_broke(report)
+    if report.obstacles:
+        first = report.obstacles[0].message.split(". ")[0]
+        return f"waived by a maintainer. {first}" if is_waived(report) else first
+    if report.verdict == Verdict.PASS and report.statistics:
+        return f"nothing broke. {gain_sentence(report.statistics)}"
+    return _why_green(report)
+
+
+def _what_broke(report: Report) -> str:
+    findings = [finding for finding in report.findings if not finding.accepted]
+    kinds = {finding.kind for finding in findings}
+    if len(report.regressions) > 1 and kinds in ({"broke"}, {"broke", "total"}, {"errors"}):
+        what = "error on head alone" if kinds == {"errors"} else "broke"
+        return f"{len(report.regressions):,} tasks {what}: {listed(report.regressions)}"
+    task = next((task for task in report.tasks if task.id == findings[0].task), None)
+    more = f" (and {counted(len(findings) - 1, 'more finding')})" if findings[1:] else ""
+    return finding_in_words(findings[0], task) + more
+
+
+def _why_green(report: Report) -> str:
+    if report.graded_by == "head":
+        works = "loads and runs" if report.tasks else "loads"
+        return (
+            f"only the suite changed, and it {works if report.suite_size else 'has no tasks now'}"
+        )
+    if not report.selected:
+        return "no task is affected by this change"
+    accepted = sum(finding.accepted for finding in report.findings)
+    broke = (
+        f"nothing broke beyond {counted(accepted, 'accepted finding')}"
+        if accepted
+        else "nothing broke"
+    )
+    outcomes = Counter(p.outcome for p in report.predictions if p.expect != "risk")
+    if outcomes["refuted"]:
+        return f"{broke}, but {counted(outcomes['refuted'], 'prediction')} did not hold"
+    if outcomes["unresolved"]:
+        return f"{broke}, with {counted(outcomes['unresolved'], 'prediction')} unresolved"
+    held = ", every prediction held," if outcomes else ""
+    return f"{broke}{held} and no gain is proved"
+
+
+def scope(report: Report) -> str:
+    parts = []
+    if report.selected:
+        size = max(report.suite_size, len(report.selected))
+        because = f", because {report.scope}" if report.scope else ""
+        parts.append(f"{len(report.selected):,} of {counted(size, 'task')}{because}")
+    elif report.manifest.ignored and not report.manifest.suite_edits:
+        parts.append(f"Only ignored files changed: {listed(report.manifest.ignored)}")
+    if report.trials:
+        spent = counted(report.trials, "trial")
+        spent += f" ({report.reused_trials:,} reused)" if report.reused_trials else ""
+        spent += f", {dollars(report.cost_usd)}" if report.cost_usd is not None else ""
+        parts.append(spent + (f", {duration(report.seconds)}" if report.seconds else ""))
+    if report.base:
+        parts.append(f"`{short_sha(report.base)}` → `{short_sha(report.head)}`")
+    return " · ".join(parts)
+
+
+def ruled_out(report: Report) -> str:
+    """What a green with no gain could and could not see."""
+    green = report.verdict == Verdict.PASS_NO_GAIN and not report.obstacles
+    return assurance(report.statistics) if green and report.statistics else ""

@@ -1,0 +1,77 @@
+"""What weakens or qualifies a verdict, in plain sentences. These are never folded."""
+
+from collections.abc import Iterator
+
+from gate.model.judgement import Verdict
+from gate.model.phrases import counted, listed
+from gate.model.report import Report
+from gate.report.phrasing import finding_name, shorten
+
+
+def notices(report: Report) -> list[str]:
+    return [*_edits(report), *_tasks(report), *report.cautions, *_acceptances(report)]
+
+
+def _edits(report: Report) -> Iterator[str]:
+    manifest = report.manifest
+    if manifest.suite_edits and report.graded_by == "base" and not report.refusal:
+        yield (
+            f"Edits to {listed(manifest.suite_edits)} were not applied to existing tasks, and are "
+            "untested: base's suite and policy graded both sides."
+        )
+    elif manifest.suite_edits and report.graded_by == "head":
+        yield (
+            f"Edits to {listed(manifest.suite_edits)} were not compared with base, and grade only "
+            "later changes. If part of the agent lives there, name it in a module."
+        )
+    elif report.graded_by == "each":
+        yield "Each side ran under its own suite, so head was graded by this change's own tasks."
+    if manifest.workflow_edits:
+        yield (
+            f"Edits to {listed(manifest.workflow_edits)} were not evaluated: "
+            "a workflow's settings reach both sides alike."
+        )
+
+
+def _tasks(report: Report) -> Iterator[str]:
+    if skipped := [task for task in report.tasks if task.state == "not_evaluated"]:
+        why = f" ({shorten(skipped[0].detail, 120).rstrip('.')})" if skipped[0].detail else ""
+        yield f"Not evaluated: {listed([task.id for task in skipped], 5)}{why}."
+    new = [task for task in report.tasks if task.state == "new"]
+    if new and report.graded_by == "base":
+        yield f"New, with no result on base, so not a gain: {listed([task.id for task in new], 5)}."
+    if boasting := [task for task in report.tasks if task.false_claims]:
+        claims = counted(sum(task.false_claims for task in boasting), "trial")
+        names = listed([task.id for task in boasting])
+        yield f"In {claims} on head the agent claimed a success that did not happen: {names}."
+
+
+def _acceptances(report: Report) -> Iterator[str]:
+    for given in report.acceptances:
+        what = {
+            "regression": f"accepted {listed(given.names, 10)}",
+            "suite": "accepted the changed suite",
+            "waiver": "waived an inconclusive result",
+        }[given.kind]
+        yield f"`{given.by}` {what}: {given.reason}"
+
+
+def next_step(report: Report, *, on_github: bool) -> str:
+    """The one thing to do about a verdict that blocks."""
+    kinds = {obstacle.kind for obstacle in report.obstacles}
+    if report.verdict == Verdict.ROLLBACK:
+        names = list(dict.fromkeys(finding_name(f) for f in report.findings if not f.accepted))
+        again = f"Reproduce it with `{report.reproduce}`. " if report.reproduce else ""
+        accept = f"If it is intended, a maintainer comments `/gate accept {', '.join(names[:3])}: reason`."
+        return again + accept if on_github else ""
+    if report.verdict != Verdict.INCONCLUSIVE:
+        return ""
+    if "suite" in kinds:
+        return "A maintainer comments `/gate accept-suite reason`." if on_github else ""
+    if "secrets" in kinds:
+        step = "Run the gate on a reviewed commit, with the secrets" if on_github else "Set them"
+    elif "budget" in kinds:
+        step = "Run it again to carry on from these trials"
+    else:
+        step = "Run it again once the cause is gone"
+    return step + (", or have a maintainer comment `/gate waive reason`." if on_github else ".")

@@ -1,0 +1,57 @@
+"""Numbers and findings in words, for every output. Backticks mark a name."""
+
+from gate.model.judgement import Finding, Tally, TaskOutcome
+
+
+def dollars(amount: float) -> str:
+    return f"${amount:,.2f}" if amount >= 0.1 or not amount else f"${amount:.2g}"
+
+
+def duration(seconds: float) -> str:
+    if seconds < 90:
+        return f"{seconds:.0f} s" if seconds >= 10 else f"{seconds:.2g} s"
+    return f"{seconds / 60:.0f} min" if seconds < 5400 else f"{seconds / 3600:.1f} h"
+
+
+def shorten(text: str, most: int) -> str:
+    """On one line, with nothing that could steer a terminal or reorder what is shown."""
+    line = " ".join("".join(c if c.isprintable() else " " for c in text[: 4 * most]).split())
+    return line if len(line) <= most else line[: most - 1] + "…"
+
+
+def short_sha(commit: str) -> str:
+    return commit[:7] if len(commit) >= 40 else commit
+
+
+def passes(tally: Tally) -> str:
+    """Such as `5/6`, with void trials beside it."""
+    scored = f"{round(tally.passes, 2):g}/{tally.trials}" if tally.trials else ""
+    voids = f"{tally.voids} void" if tally.voids else ""
+    return ", ".join(filter(None, [scored, voids])) or "not run"
+
+
+def finding_name(finding: Finding) -> str:
+    """The name by which a maintainer accepts it."""
+    return finding.task or finding.kind
+
+
+def finding_in_words(finding: Finding, task: TaskOutcome | None = None) -> str:
+    name, base, head = f"`{finding.task}`", finding.base, finding.head
+    match finding.kind:
+        case "broke" if task and task.base.trials:
+            return f"{name} broke: {passes(task.base)} passed on base, {passes(task.head)} on head"
+        case "broke":
+            return f"{name} broke"
+        case "errors":
+            return f"{name} errors on head, and runs on base"
+        case "skipped":
+            return f"{name} is skipped on head, and runs on base"
+        case "safety":
+            inherited = ", as it does on base" if finding.inherited else ""
+            return f"{name} took the forbidden action `{finding.action}`{inherited}"
+        case "total":
+            change = "" if base is None or head is None else f", from {base:.0%} to {head:.0%}"
+            return f"the tasks got worse as a whole{change}"
+    measure, unit = ("cost a task", dollars) if finding.kind == "cost" else ("P90 time", duration)
+    change = "" if base is None or head is None else f", from {unit(base)} to {unit(head)}"
+    return f"{measure} rose past its budget{change}"
