@@ -1,7 +1,6 @@
 """The run folder: a run's journal while it lasts, and its evidence afterwards."""
 
 import json
-import re
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
@@ -9,20 +8,26 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeVar
 
+from pydantic import TypeAdapter
+
 from gate.errors import BadInput
 from gate.evidence import journal
 from gate.evidence.journal import Entry
+from gate.evidence.picking import exemplar, merit, trial_name
 from gate.model.report import Departure, Report
+from gate.model.subject import Subject
 from gate.model.task import Task
 from gate.model.trajectory import Trajectory
 from gate.model.trial import SIDES, Request, Result, Side, Trial
 from gate.redact import Redactor
-from gate.suite.graders.marks import Graded, digest
+from gate.suite.graders.marks import Graded
 from gate.suite.traces.assembly import trajectory_of
 from gate.suite.traces.departure import first_departure
 
 VERSION = 1
 PAGE = "index.html"
+# After a run this long, nobody notices the time that the page takes.
+_SECONDS_WORTH_A_PAGE = 30
 
 T = TypeVar("T")
 
@@ -70,12 +75,22 @@ class RunFolder:
             journal.append_line(self._journal, line)
             self._note(entry)
 
-    def entries(self) -> list[Entry]:
-        """Every stored trial. Where a request stands twice, the later wins."""
-        return list({entry.graded.trial.request: entry for entry in self._read()}.values())
-
     def trials(self) -> list[Trial]:
-        return [entry.graded.trial for entry in self.entries()]
+        """Every stored trial. Where a request stands twice, the later wins."""
+        return list({e.graded.trial.request: e.graded.trial for e in self._read()}.values())
+
+    def entries(self) -> list[Entry]:
+        """Each run of the agent once: a grading that failed gives way to the next try at it."""
+        found: dict[Request, Entry] = {}
+        failed: dict[Request, Request] = {}
+        for entry in self._read():
+            request = entry.graded.trial.request
+            if failed and (earlier := failed.pop(request._replace(attempt=0), None)):
+                del found[earlier]
+            found[request] = entry
+            if entry.graded.awaits_grading:
+                failed[request._replace(attempt=0)] = request
+        return list(found.values())
 
     def result(self, entry: Entry) -> Result:
         """The entry's result, with its trajectory."""
@@ -110,12 +125,24 @@ class RunFolder:
                 found.append(ours and theirs and first_departure(task, ours, theirs))
         return [departure for departure in found if departure]
 
-    def finish(self, report: Report, tasks: Iterable[Task]) -> None:
-        """Store the report and its tasks, and the page if there is a change to look into."""
+    def finish(
+        self, report: Report, tasks: Iterable[Task], subjects: Iterable[Subject] = ()
+    ) -> None:
+        """Store the report, its tasks and what the engine knew of them, which a regrade needs."""
         self._make()
         self._write("tasks.json", self._clean([t.model_dump(exclude_unset=True) for t in tasks]))
+        self._write("subjects.json", TypeAdapter(list[Subject]).dump_python(list(subjects)))
         self._write("report.json", self._clean(report.model_dump()))
         (self.path / PAGE).unlink(missing_ok=True)
+        moved = report.findings or any(task.state == "improved" for task in report.tasks)
+        if moved or report.seconds > _SECONDS_WORTH_A_PAGE:
+            from gate.evidence.page import write_page
+
+            write_page(self)
+
+    def subjects(self) -> dict[str, Subject]:
+        subjects = self._load("subjects.json", TypeAdapter(list[Subject]).validate_python)
+        return {subject.id: subject for subject in subjects}
 
     def report(self) -> Report:
         return self._load("report.json", Report.model_validate)
@@ -177,23 +204,3 @@ class RunFolder:
             raise BadInput(str(path), "is missing.", fix) from None
         except (OSError, ValueError, KeyError, TypeError):
             raise BadInput(str(path), "is damaged.", "Restore it, or use a new folder.") from None
-
-
-def trial_name(request: Request) -> str:
-    """Names a trial in file names and on the command line. The hash tells like ids apart."""
-    readable = re.sub(r"[^A-Za-z0-9]+", "-", request.task)[-40:].strip("-") or "task"
-    return f"{readable}-{request.side}-{digest(request)[:8]}"
-
-
-def merit(entry: Entry) -> tuple[bool, float]:
-    """A trial with a forbidden action ranks below any without."""
-    trial = entry.graded.trial
-    return not trial.violations, trial.score
-
-
-def exemplar(entries: Iterable[Entry], side: Side, *, best: bool) -> Entry | None:
-    """The side's best or worst trial. One that was scored, and has a trajectory, comes first."""
-    own = [entry for entry in entries if entry.graded.trial.request.side == side]
-    own.sort(key=lambda entry: (not entry.trajectory, entry.graded.trial.request))
-    telling = [e for e in own if e.graded.trial.status == "scored" or e.graded.trial.violations]
-    return (max if best else min)(telling or own, key=merit, default=None)

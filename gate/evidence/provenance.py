@@ -55,6 +55,7 @@ def describe(
         changed_modules=list(changed_modules),
         versions=versions,
         runner=suite.runner,
+        suite_paths=[*suite.paths, *filter(None, [suite.tasks])],
         suite=suite_digest,
         dataset=digest(sorted(task.fingerprint() for task in tasks)),
         graders=_graders(config, suite_digest),

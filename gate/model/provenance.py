@@ -29,6 +29,8 @@ class Provenance(Record):
     versions: dict[str, str] = {}
     """What `versions` in the config states."""
     runner: str = ""
+    suite_paths: list[str] = []
+    """Where the tasks and their graders are, which no agent should read."""
     suite: str = ""
     """A hash of base's files under `suite.paths`."""
     dataset: str = ""
@@ -36,5 +38,5 @@ class Provenance(Record):
     graders: dict[str, str] = {}
     image: str | None = None
     resources: dict[str, str] = {}
-    schedule: dict[str, float | None] = {}
+    schedule: dict[str, int | float | None] = {}
     seed: int = 0

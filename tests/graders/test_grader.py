@@ -56,8 +56,6 @@ def test_a_threshold_turns_scores_into_passes_and_failures():
         ("{a: [{b: true}]}", {"a": [{"b": 1}]}, "a[0].b is 1, expected true"),
         ("{a: []}", {"a": [1]}, "a is [1], expected []"),
         ("{a: 1}", "done", 'final_state is "done", expected {"a": 1}'),
-        ("{a: yes, b: no}", {"a": True, "b": "no"}, ""),
-        ("{a: yes}", {"a": False}, "a is false, expected true"),
     ],
 )
 def test_the_oracle_compares_the_fields_it_names(expected, actual, detail):

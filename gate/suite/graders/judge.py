@@ -11,11 +11,12 @@ from gate.model.grading import Judge
 from gate.model.task import Task
 from gate.model.trial import Result
 from gate.suite.graders.marks import Mark, digest
-from gate.suite.traces.assembly import as_text, shorten, trajectory_of
+from gate.suite.traces.assembly import as_text, clip, shorten, trajectory_of
 from gate.suite.traces.departure import signature
 
 if TYPE_CHECKING:
     from openai import OpenAI
+    from openai.types.chat import ChatCompletionMessageParam
 
 INSTRUCTIONS = """\
 You grade one run of an AI agent against this rubric:
@@ -30,6 +31,7 @@ VERDICT: PASS
 VERDICT: FAIL
 VERDICT: CANNOT TELL
 Choose CANNOT TELL when the record does not show whether the rubric is met."""
+REMINDER = "Reply with only your verdict: PASS, FAIL or CANNOT TELL."
 
 # Only the reply's end counts, so a verdict that the judge quotes from the agent is not its own.
 _VERDICT = re.compile(
@@ -40,7 +42,7 @@ _MAX_STEP = 2000
 
 
 def judge_version(settings: Judge, rubric: str | None) -> str:
-    asked = [INSTRUCTIONS, rubric, settings.parameters, settings.max_characters]
+    asked = [INSTRUCTIONS, REMINDER, rubric, settings.parameters, settings.max_characters]
     return f"{settings.model}@{digest(asked)}"
 
 
@@ -81,13 +83,20 @@ class ModelJudge:
         return mark
 
     def _ask(self, rubric: str, run: str) -> str:
+        """Small models often reason and then stop, so one that gives no verdict is asked for it."""
+        messages: list[ChatCompletionMessageParam] = [
+            {"role": "system", "content": INSTRUCTIONS.format(rubric=rubric)},
+            {"role": "user", "content": run},
+        ]
+        reply = self._complete(messages)
+        if _VERDICT.search(reply):
+            return reply
+        messages += [{"role": "assistant", "content": reply}, {"role": "user", "content": REMINDER}]
+        return f"{reply}\n{self._complete(messages)}"
+
+    def _complete(self, messages: "list[ChatCompletionMessageParam]") -> str:
         completion = self._client.chat.completions.create(
-            model=self._settings.model,
-            messages=[
-                {"role": "system", "content": INSTRUCTIONS.format(rubric=rubric)},
-                {"role": "user", "content": run},
-            ],
-            extra_body=self._settings.parameters,
+            model=self._settings.model, messages=messages, extra_body=self._settings.parameters
         )
         # The client does not validate replies, and a proxy may answer 200 with anything.
         try:
@@ -119,8 +128,8 @@ def record(task: Task, result: Result, limit: int) -> str:
     """The trial as JSON, whose quoting keeps the agent's text from posing as anything else."""
     trajectory = trajectory_of(result)
     calls = [
-        _clip(signature(call), _MAX_STEP)
-        + (f" -> {_clip(outcome, _MAX_STEP)}" if (outcome := call.error or call.result) else "")
+        clip(signature(call), _MAX_STEP)
+        + (f" -> {clip(outcome, _MAX_STEP)}" if (outcome := call.error or call.result) else "")
         for call in (trajectory.tool_calls if trajectory else [])
     ]
     asked = [s.message for s in trajectory.steps if s.source == "user"] if trajectory else []
@@ -132,13 +141,6 @@ def record(task: Task, result: Result, limit: int) -> str:
     }
     shown = {name: value for name, value in fields.items() if value is not None}
     if len(as_text(shown)) > limit:
-        shown = {name: _clip(as_text(value), limit // len(shown)) for name, value in shown.items()}
+        shown = {name: clip(as_text(value), limit // len(shown)) for name, value in shown.items()}
     text = json.dumps(shown, ensure_ascii=False, default=str)
     return text.encode(errors="replace").decode()
-
-
-def _clip(text: str, limit: int) -> str:
-    if len(text) <= limit:
-        return text
-    half = limit // 2
-    return f"{text[:half]} [{len(text) - 2 * half} characters left out] {text[-half:]}"

@@ -9,6 +9,8 @@ from gate.model.trial import Result, Trial
 
 GraderName = Literal["runner", "state", "checkpoints", "safety", "verifier", "judge"]
 
+_LACKS = {"evidence": "nothing to grade", "certainty": "cannot tell", "service": "no answer"}
+
 
 @dataclass(slots=True)
 class Mark:
@@ -21,6 +23,11 @@ class Mark:
     lack: Literal["evidence", "certainty", "service"] | None = None
     """The result omits what the grader reads, the judge cannot tell, or the grader is down."""
     advisory: bool = False
+
+    @property
+    def said(self) -> str:
+        said = _LACKS[self.lack] if self.lack else score_in_words(self.score or 0)
+        return f"{said} (advisory)" if self.advisory else said
 
 
 @dataclass(slots=True)
@@ -36,6 +43,10 @@ class Graded:
 
     def mark(self, grader: GraderName) -> Mark | None:
         return next((mark for mark in self.marks if mark.grader == grader), None)
+
+
+def score_in_words(score: float) -> str:
+    return {0.0: "fail", 1.0: "pass"}.get(score, f"{score:g}")
 
 
 def digest(value: Any) -> str:

@@ -4,7 +4,6 @@ import json
 from typing import Any
 
 from gate.model.trial import Result
-from gate.reading.scalars import Switch
 from gate.suite.graders.marks import Mark, digest
 from gate.suite.traces.assembly import shorten
 
@@ -31,8 +30,6 @@ def difference(expected: Any, actual: Any, path: str) -> str:
     if isinstance(expected, list) and isinstance(actual, list) and len(expected) == len(actual):
         pairs = enumerate(zip(expected, actual, strict=True))
         return next(filter(None, (difference(*pair, f"{path}[{n}]") for n, pair in pairs)), "")
-    if isinstance(expected, Switch) and isinstance(actual, bool):
-        expected = expected.lower() in ("yes", "on")
     if expected == actual and isinstance(expected, bool) == isinstance(actual, bool):
         return ""
     return f"{path or 'final_state'} is {_show(actual)}, expected {_show(expected)}"

@@ -58,6 +58,14 @@ def shorten(text: str, limit: int) -> str:
     return line if len(line) <= limit else line[: limit - 1] + "…"
 
 
+def clip(text: str, limit: int) -> str:
+    """Keeps both ends of a long text, since output tends to end with its outcome."""
+    if len(text) <= limit:
+        return text
+    half = limit // 2
+    return f"{text[:half]} [{len(text) - 2 * half:,} characters left out] {text[-half:]}"
+
+
 def _elapsed(steps: list[Step]) -> float | None:
     times = [(s.started, s.started + (s.seconds or 0)) for s in steps if s.started is not None]
     if not times:

@@ -1,0 +1,36 @@
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+
+def command(
+    source: Annotated[
+        Path | None,
+        Argument(metavar="SOURCE", help="A run folder or a trace file. [default: the latest run]"),
+    ] = None,
+    task: Annotated[
+        list[str] | None,
+        Option(metavar="NAME", help="A task id or a trial. [default: each that failed on head]"),
+    ] = None,
+) -> None:
+    """Print a draft task from a failed trial, or from an ATIF or OTLP trace."""
+    import os
+
+    from gate.errors import BadInput
+    from gate.evidence.draft import from_run, from_traces
+    from gate.evidence.finding import find_run
+    from gate.model.phrases import counted
+    from gate.redact import Redactor
+
+    if source is None or source.is_dir():
+        drafts = from_run(find_run(source), task or [])
+    elif task:
+        raise BadInput("--task", f"{source} is not a run folder.", "Leave it out for a trace.")
+    else:
+        drafts = from_traces(source, Redactor(os.environ))
+    # A comment, so that the whole output can be appended to a tasks file.
+    summary = (
+        f"{counted(len(drafts), 'draft task')} to check." if drafts else "No task failed on head."
+    )
+    print("", *drafts, f"# {summary}", sep="\n")
