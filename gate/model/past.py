@@ -20,8 +20,33 @@ class TaskPast:
     """Its latest trials on the default branch were all void."""
 
 
+class Score(Record):
+    """A share of predictions, or of events, with its 95% interval."""
+
+    hits: int
+    total: int
+    low: float
+    high: float
+    chance: float
+    """The share that naming as many of the same changes' tasks at random would give."""
+
+    @property
+    def rate(self) -> float:
+        return self.hits / self.total
+
+
 class Calibration(Record):
-    """How well this repository's predictions have done."""
+    """How well this repository's predictions have done. A score with no cases is `None`."""
+
+    changes: int = 0
+    """Merged changes that made a prediction before any result was visible."""
+    fix_precision: Score | None = None
+    fix_recall: Score | None = None
+    risk_precision: Score | None = None
+    risk_recall: Score | None = None
+    keep_held: Score | None = None
+    unresolved: int = 0
+    """Predictions that the gate could not settle. No score counts them."""
 
 
 @dataclass(frozen=True)
@@ -30,8 +55,10 @@ class Past:
     seen: Edges = field(default_factory=dict)
     """Touches that traces or results showed."""
     missed: Edges = field(default_factory=dict)
-    """Touches learned from regressions that the selection missed."""
+    """Touches that only add: from selection misses, and from too few traces to rule others out."""
     calibration: Calibration | None = None
     """`None` until there is enough data to show."""
     damaged: list[str] = field(default_factory=list)
     """Records that were skipped."""
+    unreachable: bool = False
+    """The remote did not answer, so the history may be missing or old."""
