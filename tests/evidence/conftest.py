@@ -9,7 +9,7 @@ from tests.support.repos import Project
 @pytest.fixture(scope="session")
 def broken_once(tmp_path_factory):
     project = shop(tmp_path_factory.mktemp("shop"), BREAKING)
-    assert project.gate("--seed", 1).report["regressions"] == ["large"]
+    assert "ROLLBACK: large broke" in project.cli("run", "--base", "main", "--seed", 1)[1]
     return project
 
 
