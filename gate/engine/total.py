@@ -41,6 +41,7 @@ class Total:
         self._watches = 0
         self._looks = 0
         self._done = False
+        self._proved = False
         self.undecided = False
         self.tested: list[TaskLog] = []
 
@@ -55,7 +56,8 @@ class Total:
         # Setting suspects aside after their pairs were seen must never raise the evidence.
         wealth = min(self._wealth(standing), self._wealth(tasks))
         missing = -math.log(FALSE_BLOCKS["total"]) - wealth
-        if missing <= 0:
+        if missing <= 0 or self._proved:
+            self._proved = True
             return self._conclude(tasks)
         odds = self._odds(tasks)
         if not self._suspicious(tasks, odds):
@@ -124,7 +126,7 @@ class Total:
     def _conclude(self, tasks: list[TaskLog]) -> list[Request]:
         # Tasks that had nothing to lose may have gained, and the finding is about the sum.
         if unseen := [log for log in tasks if not log.asked(TOTAL)]:
-            return [request for log in unseen for request in self._ask_to_measure(log)]
+            return [request for log in unseen for request in self._ask(log, 2)]
         samples = [sample for log in tasks if (sample := log.sample(TOTAL))]
         if len(samples) < len(tasks):
             return []
@@ -137,9 +139,6 @@ class Total:
             detail = f"confirmed on {pairs} fresh pairs over {len(tasks)} tasks"
             self._run.report(Finding(kind="total", base=base, head=head, detail=detail))
         return []
-
-    def _ask_to_measure(self, log: TaskLog) -> list[Request]:
-        return log.ask(TOTAL, 2)
 
 
 def _fell(log: TaskLog) -> bool:
