@@ -78,7 +78,9 @@ def cautions(provenance: Provenance) -> list[str]:
     base, head = provenance.base, provenance.head
     notes = []
     kinds = {head.modules[name].kind for name in provenance.changed_modules if name in head.modules}
-    if base.models and head.models and base.models != head.models and "model" not in kinds:
+    # One side's models may be a part of the other's just because it ran fewer tasks.
+    swapped = set(base.models) - set(head.models) and set(head.models) - set(base.models)
+    if swapped and "model" not in kinds:
         notes.append(
             f"Base ran on {', '.join(base.models)} and head on {', '.join(head.models)}, "
             "but no changed module has `kind: model`."
@@ -127,6 +129,9 @@ def _hosted_image(environment: Mapping[str, str]) -> str | None:
 
 
 def _own_version() -> str:
-    from importlib.metadata import version
+    from importlib.metadata import PackageNotFoundError, version
 
-    return version("prediction-gate")
+    try:
+        return version("prediction-gate")
+    except PackageNotFoundError:
+        return "unknown"

@@ -40,6 +40,7 @@ def test_a_change_of_model_is_pointed_out_unless_a_model_module_changed():
     [note] = cautions(manifest(changed=["a"], models=models))
     assert "m-1" in note and "m-2" in note
     assert cautions(manifest(changed=["model"], models=models)) == []
+    assert cautions(manifest(models={"base": ["m-1"], "head": ["m-1", "m-2"]})) == []
 
 
 def test_versions_that_move_or_are_unknown_are_pointed_out():

@@ -141,3 +141,8 @@ def test_listed_actions_serve_checkpoints_that_name_only_tools():
 def test_a_rubric_with_no_judge_is_not_passed_unread():
     trial = grade({"rubric": "Be kind."}, passed=True)
     assert trial.status == "void" and "suite.graders.judge" in trial.detail
+
+
+def test_a_shortened_detail_never_holds_part_of_a_secret():
+    trial = grade({"final_state": {"note": "ok"}}, final_state={"note": "key sk-" + "a1" * 50})
+    assert trial.detail == 'note is "key …, expected "ok"'

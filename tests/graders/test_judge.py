@@ -125,3 +125,17 @@ def test_only_the_key_that_the_config_names_goes_to_its_endpoint(monkeypatch):
     assert post.headers["Authorization"] == "Bearer for-this"
     graded, posts = judged("PASS", settings={"api_key_env": "ABSENT_KEY"})
     assert "ABSENT_KEY is not set" in graded.trial.detail and posts == []
+
+
+def test_a_secret_that_the_agent_printed_is_not_sent(monkeypatch):
+    monkeypatch.setenv("SHOP_TOKEN", "hunter2hunter2")
+    _, [post] = judged("PASS", answer="It is hunter2hunter2.")
+    assert b"It is ***." in post.body
+
+
+def test_a_judge_that_reasons_and_stops_is_asked_once_for_its_verdict():
+    replies = iter(["It never refunded.", "FAIL"])
+    with endpoint(lambda _: completion(next(replies))) as server:
+        result = Result("t", answer="No.")
+        trial = grader(server.url).grade(Request("t", "head", "screen"), TASK, result).trial
+    assert (trial.status, trial.detail) == ("scored", "judge: It never refunded.")

@@ -72,6 +72,7 @@ def test_a_continuation_counts_copied_steps_and_tokens_once(tmp_path, last_total
         (atif(schema_version="ATIF-v2.0"), "'ATIF-v2.0'. Write ATIF-v1"),
         (atif({"source": "robot"}), "steps.0.source"),
         (atif(calls("a", -1)), "steps.0.metrics.prompt_tokens"),
+        (atif(calls("a", extra={"x": json.loads("[" * 99 + "]" * 99)})), "nested more than 64"),
         ({"resourceSpans": []}, "no spans"),
         ({"resourceSpans": [{"scopeSpans": 3}]}, "resourceSpans.0.scopeSpans"),
         ([1], "not a trajectory"),

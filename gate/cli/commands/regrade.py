@@ -44,7 +44,7 @@ def command(
     redactor = redactor_for(repo, version.config.suite, os.environ)
     with Lab(repo, os.environ) as lab:
         tasks = {task.id: task for task in list_tasks(lab, version)}
-        grader = Grader(version.config, lab.site(commit, version).workspace)
+        grader = Grader(version.config, lab.site(commit, version).workspace, redactor)
         copy = RunFolder(out, redactor) if out else None
         regrading = regrade(stored, version.config, tasks, grader, copy)
     print(redactor.text(describe(regrading)))

@@ -1,11 +1,13 @@
 """Joins the graders' marks into one trial."""
 
+import os
 from dataclasses import replace
 
 from gate.model.config import Config
 from gate.model.grading import Oracle
 from gate.model.task import Task
 from gate.model.trial import Request, Result, Trial
+from gate.redact import Redactor
 from gate.suite.graders.conduct import mark_checkpoints, mark_safety, violations
 from gate.suite.graders.judge import ModelJudge
 from gate.suite.graders.marks import Graded, GraderName, Mark
@@ -22,13 +24,15 @@ _NOTHING_TO_GRADE = (
 class Grader:
     """A trial scores the lowest of its marks. Safe to call from several threads."""
 
-    def __init__(self, config: Config, shell: Shell) -> None:
+    def __init__(self, config: Config, shell: Shell, redactor: Redactor | None = None) -> None:
+        """`redactor` masks what the judge is sent. The default knows the environment's secrets."""
         graders = config.suite.graders
         self._modules = config.modules
         self._threshold = config.suite.threshold
         self._runner = config.suite.runner + (f">={self._threshold}" if self._threshold else "")
         self._verifier = Verifier(graders.verifier, shell) if graders.verifier else None
-        self._judge = ModelJudge(graders.judge) if graders.judge else None
+        redactor = redactor or Redactor(os.environ, config.suite.secrets)
+        self._judge = ModelJudge(graders.judge, redactor) if graders.judge else None
 
     def grade(self, request: Request, task: Task, result: Result) -> Graded:
         result = _completed(result)

@@ -1,6 +1,5 @@
 """An LLM judge, over any OpenAI-compatible endpoint."""
 
-import json
 import os
 import re
 from functools import cached_property
@@ -9,7 +8,9 @@ from typing import TYPE_CHECKING, Any
 from gate.errors import BadInput
 from gate.model.grading import Judge
 from gate.model.task import Task
+from gate.model.trajectory import ToolCall, Trajectory
 from gate.model.trial import Result
+from gate.redact import Redactor
 from gate.suite.graders.marks import Mark, digest
 from gate.suite.traces.assembly import as_text, clip, shorten, trajectory_of
 from gate.suite.traces.departure import signature
@@ -49,13 +50,14 @@ def judge_version(settings: Judge, rubric: str | None) -> str:
 class ModelJudge:
     """Never told the side, the commit, the agent's model or what other graders said."""
 
-    def __init__(self, settings: Judge) -> None:
+    def __init__(self, settings: Judge, redactor: Redactor) -> None:
         try:
             import openai  # noqa: F401
         except ImportError:
             fix = "Install Prediction Gate with its `judge` extra."
             raise BadInput("suite.graders.judge", "needs the openai package.", fix) from None
         self._settings = settings
+        self._redactor = redactor
 
     def mark(self, task: Task, result: Result) -> Mark | None:
         from openai import OpenAIError
@@ -69,8 +71,9 @@ class ModelJudge:
             mark.lack = "evidence"
             mark.detail = "The judge needs an `answer`, `final_state`, `actions` or a trace."
             return mark
+        run = _fit(self._redactor.data(_record(task, result)), self._settings.max_characters)
         try:
-            reply = self._ask(rubric, record(task, result, self._settings.max_characters))
+            reply = self._ask(rubric, run)
         except (OpenAIError, ValueError) as error:
             mark.lack, mark.detail = "service", f"The judge failed: {shorten(str(error), 200)}"
             return mark
@@ -124,23 +127,29 @@ class ModelJudge:
         )
 
 
-def record(task: Task, result: Result, limit: int) -> str:
-    """The trial as JSON, whose quoting keeps the agent's text from posing as anything else."""
-    trajectory = trajectory_of(result)
-    calls = [
-        clip(signature(call), _MAX_STEP)
-        + (f" -> {clip(outcome, _MAX_STEP)}" if (outcome := call.error or call.result) else "")
-        for call in (trajectory.tool_calls if trajectory else [])
-    ]
-    asked = [s.message for s in trajectory.steps if s.source == "user"] if trajectory else []
-    fields: dict[str, Any] = {
-        "task": task.model_extra or asked[:1] or task.id,
-        "tool_calls": calls or None,
+def _record(task: Task, result: Result) -> dict[str, Any]:
+    trajectory = trajectory_of(result) or Trajectory()
+    asked = [step.message for step in trajectory.steps if step.source == "user" and not step.depth]
+    fields = {
+        "task": task.model_extra or asked or task.id,
+        "tool_calls": [_exchange(call) for call in trajectory.tool_calls] or None,
         "final_state": result.final_state,
         "answer": result.answer,
     }
-    shown = {name: value for name, value in fields.items() if value is not None}
-    if len(as_text(shown)) > limit:
-        shown = {name: clip(as_text(value), limit // len(shown)) for name, value in shown.items()}
-    text = json.dumps(shown, ensure_ascii=False, default=str)
-    return text.encode(errors="replace").decode()
+    return {name: value for name, value in fields.items() if value is not None}
+
+
+def _exchange(call: ToolCall) -> str:
+    outcome = f"error: {call.error}" if call.error else call.result
+    return f"{signature(call)} -> {outcome}" if outcome else signature(call)
+
+
+def _fit(record: dict[str, Any], limit: int) -> str:
+    """The record as JSON, whose quoting keeps the agent's text from posing as anything else."""
+    if len(as_text(record)) > limit and "tool_calls" in record:
+        record["tool_calls"] = [clip(call, _MAX_STEP) for call in record["tool_calls"]]
+    if len(as_text(record)) > limit:
+        record = {
+            name: clip(as_text(value), limit // len(record)) for name, value in record.items()
+        }
+    return as_text(record).encode(errors="replace").decode()

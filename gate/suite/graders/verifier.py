@@ -9,6 +9,7 @@ from pathlib import Path
 from gate.errors import BadInput, GateError
 from gate.model.task import Task
 from gate.model.trial import Result
+from gate.reading import limits
 from gate.reading.documents import parse_json
 from gate.reading.text import read_text
 from gate.suite.graders.marks import Mark
@@ -17,7 +18,6 @@ from gate.suite.traces.assembly import as_text, shorten
 
 Shell = Callable[[], AbstractContextManager[Workspace]]
 
-_MAX_VERDICT_BYTES = 2**20
 _EXAMPLE = 'Write {"passed": true}, or a "score" from 0 to 1.'
 
 
@@ -71,7 +71,7 @@ class Verifier:
 
 
 def _read_verdict(path: Path) -> tuple[float, str]:
-    verdict = parse_json(read_text(path, _MAX_VERDICT_BYTES), "GATE_VERDICT")
+    verdict = parse_json(read_text(path, limits.MIB), "GATE_VERDICT")
     fields = verdict if isinstance(verdict, dict) else {}
     score = fields.get("passed", fields.get("score"))
     if not isinstance(score, int | float) or not 0 <= score <= 1:

@@ -7,21 +7,38 @@ from pydantic import ValidationError
 
 from gate.errors import BadInput
 from gate.model.trajectory import Trajectory
-from gate.reading.documents import parse_json
+from gate.reading import limits
+from gate.reading.documents import TOO_DEEP, parse_json
 from gate.reading.text import read_text
 
 # A long coding session with its tool output is a few megabytes.
-MAX_TRACE_BYTES = 64 * 2**20
+MAX_TRACE_BYTES = 64 * limits.MIB
 
 
 def read_trajectory(path: Path) -> Trajectory:
     """One trial's ATIF or OTLP JSON file. Several traces in it are one trial's turns."""
-    return _read(path, by_trace=False)[0]
+    return _shallow(_read(path, by_trace=False)[0], path)
 
 
 def read_trajectories(path: Path) -> list[Trajectory]:
     """Each trace of a file on its own, oldest first."""
-    return _read(path, by_trace=True)
+    return [_shallow(trajectory, path) for trajectory in _read(path, by_trace=True)]
+
+
+def _shallow(trajectory: Trajectory, path: Path) -> Trajectory:
+    """Arguments and attributes may be any JSON, and what stores and shows them recurses."""
+    level = [call.arguments for call in trajectory.tool_calls]
+    level += [step.attributes for step in trajectory.steps]
+    for _ in range(limits.NESTING):
+        groups = (
+            value.values() if isinstance(value, dict) else value
+            for value in level
+            if isinstance(value, dict | list)
+        )
+        level = [item for group in groups for item in group]
+    if level:
+        raise BadInput(str(path), TOO_DEEP, "Flatten the tools' arguments.")
+    return trajectory
 
 
 def _read(path: Path, *, by_trace: bool) -> list[Trajectory]:

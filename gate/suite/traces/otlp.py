@@ -71,7 +71,7 @@ def from_spans(spans: list[Span]) -> Trajectory:
     """Model and tool calls are the agent's steps. Any other span is a system step."""
     spans = _in_order(spans)
     by_id = {span.span_id: span for span in spans if span.span_id}
-    depths = _depths(spans, by_id)
+    depths = _depths(spans)
     repeating = _above([span for span in spans if _usage(span)], by_id)
     # With only the model's client instrumented, its requests are all we see of the tools.
     requested_tools = not any(span.tool for span in spans)
@@ -92,13 +92,13 @@ def _in_order(spans: list[Span]) -> list[Span]:
     return sorted(spans, key=lambda span: (span.started or 0, -(span.ended or 0)))
 
 
-def _depths(spans: list[Span], by_id: dict[str, Span]) -> list[int]:
+def _depths(spans: list[Span]) -> list[int]:
     """How many agents stand between each span and the outermost one. Parents start first."""
     agents: dict[str, int] = {}
     depths = []
     for span in spans:
-        count = agents.get(span.parent_id, 0) if span.parent_id in by_id else 0
-        agents[span.span_id] = count = count + (span.operation == "invoke_agent")
+        above = agents.get(span.parent_id, 0) if span.parent_id else 0
+        agents[span.span_id] = count = above + (span.operation == "invoke_agent")
         depths.append(max(count - 1, 0))
     return depths
 
