@@ -19,6 +19,8 @@ _URL_PASSWORD = re.compile(r"://[^/\s:@]*:([^/\s@]+)@")
 # Shorter values, such as "true", would mask ordinary words. A declared secret is trusted further.
 _SHORTEST_GUESSED = 8
 _SHORTEST_DECLARED = 4
+_SHORTEST_STUMP = 6
+_ELLIPSIS = re.compile(r"(…|\.\.\.)")
 
 
 def _secrets(variables: Iterable[tuple[str, str]], declared: Collection[str]) -> Iterator[str]:
@@ -57,12 +59,25 @@ class Redactor:
         self._spellings = sorted(spellings, key=len, reverse=True)
 
     def finds(self, text: str) -> bool:
-        return any(spelling in text for spelling in self._spellings)
+        return self.text(text) != text
 
     def text(self, text: str) -> str:
         for spelling in self._spellings:
             text = text.replace(spelling, MASK)
+        if self._spellings and ("…" in text or "..." in text):
+            text = "".join(map(self._without_stumps, _ELLIPSIS.split(text)))
         return text
+
+    def _without_stumps(self, piece: str) -> str:
+        """Text that was shortened, by us or by a framework, can start or end inside a secret."""
+        for secret in self._spellings:
+            start = piece.find(secret[:_SHORTEST_STUMP], -len(secret))
+            if start >= 0 and secret.startswith(piece[start:]):
+                piece = piece[:start] + MASK
+            end = piece.rfind(secret[-_SHORTEST_STUMP:], 0, len(secret))
+            if end >= 0 and secret.endswith(piece[: end + _SHORTEST_STUMP]):
+                piece = MASK + piece[end + _SHORTEST_STUMP :]
+        return piece
 
     def data(self, value: Any) -> Any:
         """Any JSON value, with each string in it redacted."""

@@ -44,7 +44,8 @@ def hunks_of(repo: Repo, changes: Sequence[Change]) -> dict[str, list[Hunk]]:
     """Each path's hunks. Binary files, links and mode changes have none."""
     if not changes:
         return {}
-    from unidiff import PatchSet, UnidiffParseError
+    from unidiff.errors import UnidiffParseError
+    from unidiff.patch import PatchSet
 
     # The files are diffed under numbers: unidiff misreads odd names, and attributes can hide lines.
     def numbered_tree(entries: list[Entry | None]) -> str:

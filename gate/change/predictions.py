@@ -122,7 +122,7 @@ def _corrected(written: str) -> Iterator[None]:
         yield
     except BadInput as error:
         expect = re.search(r"exp\w*\W+(\w+)", written, re.IGNORECASE)
-        tasks = re.search(r"tas\w*\"?:[\s\[-]*([^\]}\n]*)", written, re.IGNORECASE)
+        tasks = re.search(r"\bta[sk]\w*\"?:[\s\[-]*([^\]}\n]*)", written, re.IGNORECASE)
         names = [name.strip(" \"'") for name in tasks[1].split(",")] if tasks else []
         error.example = error.example or _example(
             (expect and nearest(expect[1], _EXPECTATIONS)) or "fix",

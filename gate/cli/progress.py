@@ -41,7 +41,7 @@ def progress_display() -> Iterator[ShowProgress]:
     from rich import progress as bars
     from rich.console import Console
 
-    columns = [
+    columns: list[str | bars.ProgressColumn] = [
         "{task.description}",
         bars.BarColumn(),
         bars.MofNCompleteColumn(),

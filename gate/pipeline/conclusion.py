@@ -55,7 +55,8 @@ def add_judgement(report: Report, judgement: Judgement, plan: Plan, evidence: Ev
     foreseen = set(evidence.foreseen)
     for prediction in report.predictions:
         prediction.late = (prediction.task, prediction.expect) not in foreseen
-    tasks = plan.tasks
+    tasks, report.reasons = plan.tasks, plan.selection.reasons
+    report.selected = list(report.reasons)
     if report.graded_by != "base":
         tasks, report.suite_size, report.scope = (
             plan.proposed,

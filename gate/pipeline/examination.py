@@ -70,7 +70,7 @@ class Examination:
 
     def _judge(self, tasks: Iterable[Task], run: RunRound) -> Judgement:
         subjects = {task.id: self._subject(task) for task in tasks}
-        return judge(
+        judgement = judge(
             list(subjects.values()),
             run,
             policy=self.plan.suites.official.config.policy,
@@ -79,6 +79,10 @@ class Examination:
             seed=self.evidence.seed,
             second_looks=self.evidence.second_looks,
         )
+        if any(task.state == "new" for task in judgement.tasks):
+            # Head ran them. That base has nothing to compare is what being new means.
+            judgement.obstacles = [o for o in judgement.obstacles if o.kind != "no_tasks"]
+        return judgement
 
     def _subject(self, task: Task) -> Subject:
         new = self.graded_by == "each" or task.id in self.plan.new

@@ -1,4 +1,4 @@
-"""What one run of the same code leaves to the next: a re-run adds evidence, and never replaces it."""
+"""What one run leaves to the next of the same code: evidence adds up, and is never replaced."""
 
 import contextlib
 import fcntl

@@ -1,5 +1,6 @@
 """Everything that is decided before the first trial."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from gate.change.diff import Change, changed_files
@@ -11,7 +12,7 @@ from gate.errors import CouldNotRun, suggest
 from gate.history import recall
 from gate.model.judgement import Prediction
 from gate.model.past import Edges, Past
-from gate.model.report import Manifest
+from gate.model.report import Manifest, Reason
 from gate.model.task import Task
 from gate.pipeline.job import Job
 from gate.pipeline.suites import Suites, choose_suites, list_both
@@ -40,13 +41,20 @@ class Plan:
     past: Past = field(default_factory=Past)
     selection: Selection = field(default_factory=lambda: Selection({}, ""))
 
+    def keep_selected(self, task_ids: Iterable[str]) -> None:
+        """Withdrawing a prediction must not withdraw what its trials found."""
+        kept = Reason(text="named by an earlier prediction")
+        for task in task_ids:
+            if task in self.tasks:
+                self.selection.reasons.setdefault(task, kept)
+
     @property
     def needs_trials(self) -> bool:
         return bool(self.selection.reasons or self.manifest.suite_edits or self.suites.base_fault)
 
     @property
     def only_definitions_edited(self) -> bool:
-        """Head runs its tasks just as base does, whatever it changes in the config or tasks file."""
+        """Head runs tasks just as base does, whatever it changes in the config or tasks file."""
         official, proposed = self.suites.official, self.suites.proposed
         same_way = proposed is None or proposed.config.suite == official.config.suite
         return same_way and set(self.manifest.suite_edits) <= official.ownership.definitions

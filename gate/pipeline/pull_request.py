@@ -70,6 +70,7 @@ def _run(job: Job, plan: Plan, lab: Lab, report: Report, started: float) -> Outc
     report.key = digest(trees, job.config_path, job.name)
     with remembering(job, report.key, plan.predictions, redactor, digest(included)) as memory:
         evidence, folder = memory.evidence, memory.folder
+        plan.keep_selected(t.request.task for t in evidence.trials if "/" not in t.request.stage)
         usual = {task: past.seconds for task, past in plan.past.tasks.items() if past.seconds}
         bench = Bench(
             lab, suite, folder, stored=evidence.trials, usual_seconds=usual, show=job.show

@@ -119,6 +119,8 @@ def _syntax_error(text: str, error: yaml.MarkedYAMLError) -> tuple[int, str, str
     mark = error.context_mark if unclosed else error.problem_mark
     line = mark.line if mark else 0
     written = "".join(text.split("\n")[line : line + 1])
+    if "nesting" in (error.problem or ""):
+        return line, TOO_DEEP, "Flatten them."
     if "\t" in written[: len(written) - len(written.lstrip())]:
         fix = "Indent with spaces, not tabs."
     elif "alias" in context:

@@ -9,7 +9,7 @@ from gate.report import markdown as md
 from gate.report.calibration import calibration_line
 from gate.report.headline import headline, ruled_out, scope
 from gate.report.notices import next_step, notices
-from gate.report.phrasing import finding_in_words, passes
+from gate.report.phrasing import finding_in_words, passes, why_it_failed
 from gate.report.statistics import method_rows
 
 _ICONS = {
@@ -93,7 +93,7 @@ def _findings(report: Report, tasks: Tasks) -> Iterator[str]:
 def _finding(finding: Finding, tasks: Tasks) -> list[str]:
     task = tasks.get(finding.task or "")
     if finding.kind in ("broke", "errors"):
-        what = finding.detail or (task.detail if task else "") or "fails on head"
+        what = why_it_failed(finding, task) or "fails on head"
     else:
         what = finding_in_words(finding).removeprefix(f"`{finding.task}` ")
     marks = ["inherited"] * finding.inherited + ["accepted"] * finding.accepted

@@ -89,4 +89,5 @@ def scope(report: Report) -> str:
 def ruled_out(report: Report) -> str:
     """What a green with no gain could and could not see."""
     green = report.verdict == Verdict.PASS_NO_GAIN and not report.obstacles
-    return assurance(report.statistics) if green and report.statistics else ""
+    stats = report.statistics
+    return f"{gain_sentence(stats)} {assurance(stats)}" if green and stats else ""

@@ -62,8 +62,8 @@ def next_step(report: Report, *, on_github: bool) -> str:
     if report.verdict == Verdict.ROLLBACK:
         names = list(dict.fromkeys(finding_name(f) for f in report.findings if not f.accepted))
         again = f"Reproduce it with `{report.reproduce}`. " if report.reproduce else ""
-        accept = f"If it is intended, a maintainer comments `/gate accept {', '.join(names[:3])}: reason`."
-        return again + accept if on_github else ""
+        accept = f"/gate accept {', '.join(names[:5])}: reason"
+        return f"{again}If it is intended, a maintainer comments `{accept}`." if on_github else ""
     if report.verdict != Verdict.INCONCLUSIVE:
         return ""
     if "suite" in kinds:

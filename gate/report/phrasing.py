@@ -55,3 +55,8 @@ def finding_in_words(finding: Finding, task: TaskOutcome | None = None) -> str:
     measure, unit = ("cost a task", dollars) if finding.kind == "cost" else ("P90 time", duration)
     change = "" if base is None or head is None else f", from {unit(base)} to {unit(head)}"
     return f"{measure} rose past its budget{change}"
+
+
+def why_it_failed(finding: Finding, task: TaskOutcome | None) -> str:
+    """The grader's or the runner's own words, where there are any."""
+    return (task.detail if task and finding.kind == "broke" else "") or finding.detail

@@ -9,7 +9,7 @@ from gate.model.report import Refusal, Report
 from gate.report.headline import headline, ruled_out, scope
 from gate.report.markdown import without_colour
 from gate.report.notices import next_step, notices
-from gate.report.phrasing import finding_in_words, passes, shorten
+from gate.report.phrasing import finding_in_words, passes, shorten, why_it_failed
 
 _MOST_ROWS = 20
 
@@ -78,7 +78,7 @@ def _findings(report: Report) -> Iterator[str]:
     for finding in report.findings[:_MOST_ROWS]:
         task = tasks.get(finding.task or "")
         yield _line(finding_in_words(finding, task) + (" (accepted)" if finding.accepted else ""))
-        if detail := finding.detail or (task.detail if task else ""):
+        if detail := why_it_failed(finding, task):
             yield f"  {_line(detail)}"
         if at := departures.get(finding.task or ""):
             yield f"  {_line(f'At step {at.step}, base: {at.base}; head: {at.head}')}"

@@ -73,7 +73,7 @@ def scan(path: Path, root: Path, place: str = "") -> Iterator[Result | BadInput]
 
 
 def _result(line: Line, root: Path) -> Result:
-    fields = dict(line.__dict__, detail=line.detail or "")
+    fields: dict[str, Any] = dict(line.__dict__, detail=line.detail or "")
     if trace := fields.pop("trace"):
         from gate.suite.traces import read_trajectory
 

@@ -19,6 +19,7 @@ _RUNNER_ACCESS = re.compile(
     r"INPUT_.*TOKEN|ACTIONS_\w*(?:TOKEN|URL)|GITHUB_(?:OUTPUT|ENV|PATH|STATE|STEP_SUMMARY)"
 )
 _GIT_SETTINGS = re.compile(r"GIT_CONFIG_(?:COUNT|PARAMETERS|KEY_\d+|VALUE_\d+)")
+_PYTHONS_OWN = re.compile(r"/lib(?:64)?/python\d|/(?:site|dist)-packages$")
 _ASK_PYTHON = "import json, sys; print(json.dumps(sys.path))"
 
 
@@ -54,7 +55,7 @@ class OuterPython:
         lines = asked.stdout.splitlines() if asked.returncode == 0 else []
         paths = [Path(entry).resolve() for entry in json.loads(lines[-1]) if entry] if lines else []
         sites = [path for path in paths if path.name in ("site-packages", "dist-packages")]
-        sources = [path for path in paths if path not in sites and "lib" not in path.parts[-3:-1]]
+        sources = [path for path in paths if not _PYTHONS_OWN.search(str(path))]
         for record in (r for site in sites for r in site.glob("*.dist-info/direct_url.json")):
             project = Path(unquote(json.loads(record.read_bytes())["url"]).removeprefix("file://"))
             project = project if project.is_dir() or not project.is_relative_to(root) else root

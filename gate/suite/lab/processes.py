@@ -87,7 +87,8 @@ class Processes:
 
 def _wait(process: subprocess.Popen[bytes], output: IO[bytes], patience: Patience) -> str:
     """Waits for the command. Returns why it had to be stopped, if it had to be."""
-    done, reasons = threading.Event(), []
+    done = threading.Event()
+    reasons: list[str] = []
 
     def size() -> int:
         return os.fstat(output.fileno()).st_size
