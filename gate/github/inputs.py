@@ -1,0 +1,62 @@
+"""The action's inputs."""
+
+import re
+from collections.abc import Mapping
+from pathlib import PurePosixPath
+from typing import Literal
+
+from pydantic import ConfigDict, Field, ValidationError, field_validator
+
+from gate.errors import BadInput
+from gate.model.base import Settings
+
+Role = Literal["write", "maintain", "admin"]
+
+
+class Inputs(Settings):
+    """`action.yml` describes each."""
+
+    model_config = ConfigDict(alias_generator=lambda name: name.replace("_", "-"))
+
+    github_token: str = Field("", repr=False)
+    command: Literal["auto", "run", "publish", "full"] = "auto"
+    config: str = "gate.yml"
+    name: str = ""
+    working_directory: str = "."
+    seed: int | None = None
+    comment: bool = True
+    accept_role: Role = "write"
+    author_may_accept: bool = True
+
+    @field_validator("name")
+    @classmethod
+    def _plain(cls, name: str) -> str:
+        # It becomes a folder, a check's name and a marker inside an HTML comment.
+        if not re.fullmatch(r"(?!.*--)\w[\w .-]{0,59}", name):
+            raise ValueError("use up to 60 letters, digits, spaces, dots and single hyphens")
+        return name
+
+    @field_validator("config")
+    @classmethod
+    def _inside(cls, config: str) -> str:
+        path = PurePosixPath(config)
+        if path.is_absolute() or ".." in path.parts:
+            raise ValueError("give the path from the repository's root, such as evals/gate.yml")
+        return str(path)
+
+
+def read_inputs(environ: Mapping[str, str]) -> Inputs:
+    given = {}
+    for field in Inputs.model_fields:
+        # The runner keeps hyphens, which a shell in between would drop.
+        name = field.replace("_", "-")
+        value = environ.get(f"INPUT_{name.upper()}") or environ.get(f"INPUT_{field.upper()}", "")
+        if value.strip():
+            given[name] = value.strip()
+    try:
+        return Inputs.model_validate(given)
+    except ValidationError as error:
+        first = error.errors()[0]
+        advice = first["msg"].removeprefix("Value error, ").replace("Input should", "It should")
+        fix = f"{advice[0].upper()}{advice[1:]}."
+        raise BadInput(f"input {first['loc'][0]}", f"it is {first['input']!r}.", fix) from None
