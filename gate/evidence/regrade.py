@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from gate.evidence.folder import RunFolder
 from gate.evidence.journal import Entry
-from gate.evidence.replay import replay
+from gate.evidence.replay import replay, uphold
 from gate.evidence.transcript import printable
 from gate.model.config import Config
 from gate.model.judgement import Judgement
@@ -60,6 +60,10 @@ def regrade(
     before, after = [entry.graded.trial for entry in entries], [trial for trial, _ in outcomes]
     subjects, cautions = folder.subjects(), list(_drift(stored, current))
     judgement = replay(report, after, tasks, subjects, config.policy)
+    pairs = list(zip(before, after, strict=True))
+    uphold(
+        judgement, report, {old.request.task for old, new in pairs if _grade(old) != _grade(new)}
+    )
     control = replay(report, before, stored, subjects, config.policy)
     if (control.verdict, control.regressions) != (report.verdict, report.regressions):
         judgement.verdict, judgement.obstacles = None, []
@@ -74,7 +78,6 @@ def regrade(
         copy = report.model_copy(update={**dict(judgement), "provenance": provenance})
         copy.departures = out.departures(copy.regressions)
         out.finish(copy, tasks.values(), subjects.values())
-    pairs = list(zip(before, after, strict=True))
     return Regrading(report, pairs, judgement, sum(down for _, down in outcomes))
 
 
@@ -96,10 +99,15 @@ def describe(regrading: Regrading) -> str:
         old, new = report.regressions, judgement.regressions
         if names := [task for task in new if task not in old]:
             lines.append(f"Now a regression: {listed(names, 10)}.")
-        left_open = {task.id for task in judgement.tasks if task.state == "open"}
+        left_open = [task.id for task in judgement.tasks if task.state == "open"]
         if names := [task for task in old if task not in new and task not in left_open]:
             lines.append(f"No longer a regression: {listed(names, 10)}.")
-        lines += [f"{o.message} {listed(o.tasks, 10)}".rstrip() for o in judgement.obstacles]
+        lines += [
+            f"Open until `gate run` makes more trials: {listed(left_open, 10) or 'the total'}."
+            if obstacle.kind == "budget"
+            else obstacle.message
+            for obstacle in judgement.obstacles
+        ]
         change = (
             "stays" if judgement.verdict == report.verdict else f"moves from {report.verdict} to"
         )

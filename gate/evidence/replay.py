@@ -1,9 +1,10 @@
 """The engine's judgement of stored trials. It asks as it did in the run, and they answer."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 
 from gate.engine.judge import judge
+from gate.engine.verdict import verdict_of
 from gate.model.judgement import Judgement
 from gate.model.policy import Policy
 from gate.model.report import Report
@@ -49,6 +50,18 @@ def replay(
         accepted={name for acceptance in report.acceptances for name in acceptance.names},
         seed=report.seed,
     )
+
+
+def uphold(judgement: Judgement, report: Report, moved: Collection[str]) -> None:
+    """One task's missing trials stop the engine for all. A finding whose grades stand, stands."""
+    left_open = {task.id for task in judgement.tasks if task.state == "open"}
+    standing = [f for f in report.findings if f.task in left_open and f.task not in moved]
+    names = {finding.task for finding in standing}
+    earlier = {task.id: task for task in report.tasks if task.id in names}
+    judgement.findings += standing
+    judgement.regressions += [task for task in report.regressions if task in names]
+    judgement.tasks = [earlier.get(task.id, task) for task in judgement.tasks]
+    judgement.verdict = verdict_of(judgement)
 
 
 def _subject(task: Task) -> Subject:

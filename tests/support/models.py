@@ -44,8 +44,10 @@ def serve(model, log):
     command = [install().with_name("transformers"), "serve", model, "--device", "cpu"]
     command += ["--dtype", "float32", "--host", "127.0.0.1", "--port", str(port)]
     quiet = {"HF_HUB_DISABLE_TELEMETRY": "1", "HF_HUB_DISABLE_UPDATE_CHECK": "1"}
+    # On a busy machine, torch's threads spend their time waiting for each other.
+    env = {"OMP_NUM_THREADS": "1", **os.environ, **quiet}
     with log.open("w") as output:
-        server = subprocess.Popen(command, stdout=output, stderr=output, env=os.environ | quiet)
+        server = subprocess.Popen(command, stdout=output, stderr=output, env=env)
     try:
         _wait_for(f"http://127.0.0.1:{port}/health", server, log)
         yield f"http://127.0.0.1:{port}/v1"
