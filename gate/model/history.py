@@ -98,8 +98,6 @@ class RunRecord(Observed):
     """A full run."""
 
     incidents: list[Incident] = []
-    rechecked: Results = {}
-    """Fresh trials of the old commit, for tasks that had not drifted."""
 
 
 class Foresight(NamedTuple):
@@ -131,7 +129,7 @@ class ChangeRecord(Observed, Merge):
 
 
 class Approval(Stored):
-    """Makes a commit the baseline."""
+    """Makes a full run the baseline. `at` and `commit` are that run's."""
 
     by: str = ""
     """Empty for the first full run, which needs no approval."""

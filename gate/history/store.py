@@ -1,0 +1,181 @@
+"""The history branch. Records are only ever added, each under a name of its own.
+
+So any two versions of the branch merge as their union, and parallel writers lose nothing.
+"""
+
+import contextlib
+import fcntl
+import hashlib
+import os
+import random
+import re
+import tempfile
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from datetime import UTC, datetime
+from functools import cached_property
+from pathlib import Path
+from typing import TypeVar
+
+from pydantic import ValidationError
+
+from gate.errors import CouldNotRun
+from gate.git import Repo
+from gate.history import remote
+from gate.history.remote import BRANCH, LOCAL, TRACKING
+from gate.model.history import Approval, ChangeRecord, Lesson, RunRecord, Stored
+
+R = TypeVar("R", bound=Stored)
+
+FOLDERS: dict[type[Stored], str] = {
+    RunRecord: "runs",
+    ChangeRecord: "changes",
+    Approval: "approvals",
+    Lesson: "lessons",
+}
+_PATIENCE_SECONDS = 180
+_README = b"""# Prediction Gate history
+
+Each file is one full run, merged change, approval or lesson. `gate history` shows them.
+Deleting a file forgets that record; deleting the branch forgets them all.
+"""
+_AUTHOR = {
+    f"GIT_{role}_{part}": value
+    for role in ("AUTHOR", "COMMITTER")
+    for part, value in [("NAME", "Prediction Gate"), ("EMAIL", "gate@invalid")]
+}
+
+
+class History:
+    """One gate's records: those on origin's branch, and local ones that are not pushed yet."""
+
+    def __init__(self, repo: Repo, name: str = "") -> None:
+        self.repo = repo
+        self.damaged: list[str] = []
+        """Paths that were read, and hold no record that this release knows."""
+        readable = re.sub(r"[^\w-]+", "-", name, flags=re.ASCII)[:40]
+        self._prefix = f"gates/{readable}-{_hash(ascii(name).encode())}/" if name else ""
+
+    def fetch(self, seconds: float = _PATIENCE_SECONDS) -> None:
+        if remote.has_origin(self.repo):
+            self.__dict__.pop("_files", None)
+            remote.fetch(self.repo, seconds)
+
+    def read(
+        self, kind: type[R], *, latest: int | None = None, since: datetime | None = None
+    ) -> list[R]:
+        """Oldest first."""
+        folder = f"{self._prefix}{FOLDERS[kind]}/"
+        first = folder + (_stamp(since) if since else "")
+        paths = sorted(path for path in self._files if path.startswith(folder) and path >= first)
+        records: list[R] = []
+        while paths and (wanted := latest - len(records) if latest else len(paths)):
+            paths, batch = paths[:-wanted], paths[-wanted:]
+            records[:0] = self._parse(kind, batch)
+        return records
+
+    def append(self, records: Sequence[Stored], message: str) -> None:
+        """Commit the records to the local branch. Once this returns, they are kept."""
+        files = {}
+        for record in records:
+            content = record.model_dump_json().encode() + b"\n"
+            name = f"{_stamp(record.at)}-{record.commit[:7]}-{_hash(content)}.json"
+            files[f"{self._prefix}{FOLDERS[type(record)]}/{name}"] = self.repo.store(content)
+        with self._turn():
+            self._commit(files, message)
+
+    def push(self) -> None:
+        """Where this fails, the records stay on the local branch and go with the next push."""
+        if not remote.has_origin(self.repo):
+            return
+        deadline, pause = time.monotonic() + _PATIENCE_SECONDS, 0.1
+        with self._turn():
+            while not remote.push(self.repo, self._commit({}, "Merge"), _PATIENCE_SECONDS):
+                if time.monotonic() > deadline:
+                    raise CouldNotRun(f"Other writers kept `{BRANCH}` busy.")
+                time.sleep(random.uniform(0, pause))
+                pause = min(5, 2 * pause)
+                self.fetch()
+
+    def check_writable(self) -> None:
+        """Moving a branch that is checked out would change what that checkout shows."""
+        if folder := self.repo.text("for-each-ref", "--format=%(worktreepath)", LOCAL):
+            raise CouldNotRun(f"`{BRANCH}` is checked out in {folder}. Switch that folder away.")
+
+    @cached_property
+    def _files(self) -> dict[str, str]:
+        return self._union(self._tips())
+
+    def _tips(self) -> list[str]:
+        """The branch's versions, but for one that the other contains. Origin's comes last."""
+        found = self.repo.text("for-each-ref", "--format=%(objectname)", LOCAL, TRACKING).split()
+        if len(set(found)) < 2:
+            return found[:1]
+        independent = self.repo.text("merge-base", "--independent", *found).split()
+        return [tip for tip in found if tip in independent]
+
+    def _union(self, tips: Sequence[str]) -> dict[str, str]:
+        entries = (item for tip in tips for item in self.repo.files(tip).items())
+        return {path: entry.oid for path, entry in entries if entry.is_file}
+
+    def _parse(self, kind: type[R], paths: list[str]) -> Iterator[R]:
+        contents = self.repo.blobs(self._files[path] for path in paths)
+        for path in paths:
+            try:
+                yield kind.model_validate_json(contents[self._files[path]])
+            except ValidationError:
+                if path not in self.damaged:
+                    self.damaged.append(path)
+
+    def _commit(self, added: Mapping[str, str], message: str) -> str:
+        self.__dict__.pop("_files", None)
+        before = self.repo.find_commit(LOCAL) or ""
+        tips = self._tips()
+        if len(tips) == 1 and not added:
+            return tips[0]
+        files = {"README.md": self.repo.store(_README), **self._union(tips), **added}
+        rows = "".join(f"100644 {oid}\t{path}\0" for path, oid in files.items())
+        with tempfile.TemporaryDirectory() as folder:
+            env = {"GIT_INDEX_FILE": str(Path(folder, "index"))}
+            update = ["-c", "core.splitIndex=false", "update-index", "-z", "--index-info"]
+            self.repo.run(*update, stdin=os.fsencode(rows), env=env)
+            tree = self.repo.text("write-tree", env=env)
+        parents = [word for tip in tips for word in ("-p", tip)]
+        # Pushed with a person's token, the commit would otherwise start their push workflows.
+        options = ["--no-gpg-sign", "-m", f"{message} [skip ci]", *parents]
+        commit = self.repo.text("commit-tree", *options, tree, env=_AUTHOR)
+        try:
+            self.repo.run("update-ref", LOCAL, commit, before)
+        except CouldNotRun:
+            # The git of a writer that was killed can outlive it, and move the branch late.
+            if (self.repo.find_commit(LOCAL) or "") == before:
+                raise
+            return self._commit(added, message)
+        return commit
+
+    @contextlib.contextmanager
+    def _turn(self) -> Iterator[None]:
+        """Writers in one repository take turns. The system frees a killed one's lock."""
+        folder = self.repo.git_dir / "gate"
+        folder.mkdir(exist_ok=True)
+        with (folder / "history.lock").open("w") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            _clear_when_stale(self.repo.git_dir / f"{LOCAL}.lock")
+            yield
+
+
+def _clear_when_stale(lock: Path) -> None:
+    """Git holds a branch's lock for milliseconds, unless it is killed just then."""
+    deadline = time.monotonic() + 3
+    while lock.exists() and time.monotonic() < deadline:
+        time.sleep(0.05)
+    lock.unlink(missing_ok=True)
+
+
+def _stamp(at: datetime) -> str:
+    """Sorts by time. A folder a day stays far below GitHub's advised 3,000 entries."""
+    return at.astimezone(UTC).strftime("%Y/%m/%d/%H%M%S.%f")
+
+
+def _hash(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()[:8]
