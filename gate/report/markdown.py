@@ -5,9 +5,9 @@ from collections.abc import Iterable, Sequence
 
 from gate.report.phrasing import shorten
 
-_MARKUP = re.compile(r"[\\`*_\[\]<>|~&$]|^[-+#=]|(?<=^\d)[.)]")
+_MARKUP = re.compile(r"[\\`*\[\]<>|~&$]|(?<![^\W_])_|_(?![^\W_])|^#|^[-+=](?!\d)|(?<=^\d)[.)] ")
 # GitHub finds mentions, issue numbers, links and emoji after Markdown has removed its escapes.
-_LINKED = re.compile(r"(?:@|#(?=\d)|\bGH-|:(?=[/\w+-])|\bwww)", re.IGNORECASE)
+_LINKED = re.compile(r"(?:@|#(?=\d)|\bGH-|:(?=/|[\w+-]+:)|\bwww)", re.IGNORECASE)
 _WORD_JOINER = "\u2060"
 _NAMES = re.compile(r"`([^`]+)`")
 

@@ -70,10 +70,11 @@ def test_added_tasks_run_on_both_sides(project):
 def test_an_added_task_that_base_cannot_run_is_new_and_gets_the_files_that_it_needs(project):
     tasks = dump([*project.tasks, task("credit", "billing")])
     project.write({"evals/tasks.yml": tasks, "evals/credit.txt": "data"})
+    needs = "if task['id'] == 'credit': open('evals/credit.txt'); import agent.credit"
     project.replace(
         "evals/run.py",
         "        results.write",
-        "        if task['id'] == 'credit': open('evals/credit.txt'); import agent.credit\n        results.write",
+        f"        {needs}\n        results.write",
     )
     project.write({"agent/credit.py": ""})
     project.answer(credit="right")
