@@ -1,0 +1,1 @@
+"""Questions beside the gate's own: power, stored results, a self-check, configurations."""

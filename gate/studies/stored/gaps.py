@@ -1,0 +1,62 @@
+"""Results that are missing, errored or cached. Nobody can run them again, so they are not green."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+
+from gate.model.judgement import Judgement, Obstacle
+from gate.model.phrases import counted, listed
+from gate.model.trial import SIDES, Side
+from gate.report.phrasing import shorten
+from gate.studies.stored.loading import Stored
+
+
+def report_gaps(
+    judgement: Judgement, stored: Sequence[Stored], *, paired: bool, allowed: float
+) -> None:
+    """Gaps are obstacles, unless no suite lacks more than the `allowed` share of its tasks."""
+    gaps = [*_void(stored), *_unseen(stored), *(_unmatched(stored) if paired else ())]
+    affected = {task for gap in gaps for task in gap.tasks}
+    sizes = Counter(entry.suite for entry in stored)
+    lacking = Counter(entry.suite for entry in stored if entry.id in affected)
+    if all(tasks <= allowed * sizes[suite] for suite, tasks in lacking.items()):
+        judgement.cautions += [f"Allowed by `--max-missing`: {gap.message}" for gap in gaps]
+    else:
+        judgement.obstacles += gaps
+
+
+def _gap(entries: Sequence[Stored], what: str, why: str = "") -> Iterator[Obstacle]:
+    if names := [entry.id for entry in entries]:
+        message = f"{counted(len(names), 'task')} {what}: {listed(names)}. {shorten(why, 200)}"
+        yield Obstacle(kind="errors", message=message.rstrip(), tasks=names)
+
+
+def _void(stored: Sequence[Stored]) -> Iterator[Obstacle]:
+    for side in SIDES:
+        voids = [(e, t) for e in stored for t in e.on(side).trials if t.status == "void"]
+        entries = list({entry.id: entry for entry, _ in voids}.values())
+        why = voids[0][1].detail if voids else ""
+        yield from _gap(entries, f"had errored, cached or ungraded results on {side}", why)
+
+
+def _unseen(stored: Sequence[Stored]) -> Iterator[Obstacle]:
+    unseen = [entry for entry in stored if not (entry.base.trials or entry.head.trials)]
+    yield from _gap(unseen, "of the tasks file had no result on either side")
+
+
+def _unmatched(stored: Sequence[Stored]) -> Iterator[Obstacle]:
+    """One side may have more repeats throughout. A file that was cut short is uneven."""
+    most: dict[tuple[str, Side], int] = defaultdict(int)
+    for entry in stored:
+        for side in SIDES:
+            most[entry.suite, side] = max(most[entry.suite, side], len(entry.on(side).trials))
+    for side, other in (SIDES, SIDES[::-1]):
+        fewer = [
+            entry
+            for entry in stored
+            if len(entry.on(side).trials) < len(entry.on(other).trials)
+            and not (entry.on(side).skipped or entry.on(other).skipped)
+        ]
+        absent = [entry for entry in fewer if not entry.on(side).trials]
+        short = [e for e in fewer if 0 < len(e.on(side).trials) < most[e.suite, side]]
+        yield from _gap(absent, f"had no result on {side}")
+        yield from _gap(short, f"had repeats missing on {side}")

@@ -1,0 +1,126 @@
+"""Result files as graded trials, gathered by task."""
+
+import os
+from collections import Counter
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, NoReturn
+
+from gate.errors import BadInput
+from gate.model.config import Config
+from gate.model.task import Task, matching
+from gate.model.trial import SIDES, Request, Result, Side, Trial
+from gate.pipeline.privacy import redact_trial
+from gate.reading import limits
+from gate.reading.text import read_text
+from gate.redact import Redactor
+from gate.studies.stored.inputs import Files
+from gate.suite.formats import read_results
+from gate.suite.graders import Grader
+from gate.suite.tasks_file import annotate, read_tasks
+
+
+@dataclass(slots=True)
+class Rows:
+    """What one file holds about one task, in the file's order."""
+
+    trials: list[Trial] = field(default_factory=list)
+    scores: list[float] = field(default_factory=list)
+    """Of the trials that were scored."""
+    states: list[Any] = field(default_factory=list)
+    """The final states of those that ran."""
+
+    @property
+    def skipped(self) -> bool:
+        return bool(self.trials) and all(trial.status == "skipped" for trial in self.trials)
+
+
+@dataclass(slots=True)
+class Stored:
+    id: str
+    """With its suite's name in front, where there are several."""
+    suite: str
+    task: Task
+    base: Rows = field(default_factory=Rows)
+    head: Rows = field(default_factory=Rows)
+
+    def on(self, side: Side) -> Rows:
+        return self.base if side == "base" else self.head
+
+
+def load(
+    suites: Sequence[Files], config: Config, tasks_file: Path | None, redactor: Redactor
+) -> list[Stored]:
+    """Every task that a result file or the tasks file names."""
+    scorer = config.suite.scorer
+    results = {
+        (name, side): read_results(path, scorer)
+        for name, files in zip(_suite_names(suites), suites, strict=True)
+        for side, path in zip(SIDES, files, strict=True)
+    }
+    seen = dict.fromkeys(result.task for rows in results.values() for result in rows)
+    tasks = _tasks(seen, tasks_file)
+    grader = Grader(config, _no_checkout)
+    stored: dict[tuple[str, str], Stored] = {}
+
+    def add(suite: str, side: Side, result: Result) -> None:
+        if (entry := stored.get((suite, result.task))) is None:
+            name = redactor.text(f"{suite}/{result.task}" if suite else result.task)
+            entry = stored[suite, result.task] = Stored(name, suite, tasks[result.task])
+        rows = entry.on(side)
+        request = Request(entry.id, side, "stored", len(rows.trials))
+        trial = redact_trial(grader.grade(request, entry.task, result).trial, redactor)
+        rows.trials.append(trial)
+        if trial.status == "scored":
+            rows.scores.append(trial.score)
+        if result.final_state is not None and result.error is None:
+            rows.states.append(result.final_state)
+
+    for (suite, side), found in results.items():
+        for result in found:
+            add(suite, side, result)
+    absent = [Stored(name, "", task) for name, task in tasks.items() if name not in seen]
+    return [*stored.values(), *absent]
+
+
+def _suite_names(suites: Sequence[Files]) -> list[str]:
+    """What tells the base files apart: their names, or else their paths."""
+    if len(suites) == 1:
+        return [""]
+    paths = [base.absolute() for base, _ in suites]
+    for path, times in Counter(paths).items():
+        if times > 1:
+            fix = "Give each suite its own pair of files, or compare the heads one at a time."
+            raise BadInput(str(path), f"it is the base of {times} suites.", fix)
+    for names in ([path.stem for path in paths], [path.parent.name for path in paths]):
+        if len(set(names)) == len(paths) and all(names):
+            return names
+    return [os.path.relpath(path, os.path.commonpath(paths)) for path in paths]
+
+
+class _AnyModule(Collection[str]):
+    """Nothing is selected here, so `touches` need not name declared modules."""
+
+    def __contains__(self, module: object) -> bool:
+        return True
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(())
+
+    def __len__(self) -> int:
+        return 0
+
+
+def _tasks(seen: Mapping[str, None], tasks_file: Path | None) -> dict[str, Task]:
+    entries = []
+    if tasks_file:
+        entries = read_tasks(read_text(tasks_file, limits.TASKS), str(tasks_file), _AnyModule())
+    unmatched = [entry.task.id for entry in entries if not matching(entry.task.id, seen)]
+    listed = [Task(id=name) for name in (*seen, *unmatched)]
+    return {task.id: task for task in annotate(listed, entries)}
+
+
+def _no_checkout() -> NoReturn:
+    problem = "a verifier runs in a checkout, and stored results have none."
+    raise BadInput("suite.graders.verifier", problem, "Use `gate regrade` on a run folder.")

@@ -1,0 +1,49 @@
+"""Different traffic on each side: only the rates can be compared."""
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+
+from gate.model.comparison import SuiteResult
+from gate.model.statistics import SideRate
+from gate.model.trial import SIDES, Side
+from gate.stats.intervals import wilson
+from gate.stats.significance import two_proportion_p
+from gate.stats.summary import mean
+from gate.stats.unpaired import is_large, unpaired_interval, unpaired_p
+from gate.studies.stored.loading import Rows, Stored
+
+
+def unit_means(
+    stored: Sequence[Stored], side: Side, read: Callable[[Rows], Sequence[float]]
+) -> list[float]:
+    """Rows that share an id or a cluster move together, so they count once."""
+    units: dict[tuple[bool, str], list[float]] = defaultdict(list)
+    for entry in stored:
+        units[entry.task.cluster is None, entry.task.cluster or entry.id] += read(entry.on(side))
+    return [mean(values) for values in units.values() if values]
+
+
+def measure_suite(name: str, stored: Sequence[Stored]) -> SuiteResult | None:
+    """`None` where a side has no score."""
+    base, head = (unit_means(stored, side, lambda rows: rows.scores) for side in SIDES)
+    if not (base and head):
+        return None
+    low, high = unpaired_interval(base, head)
+    return SuiteResult(
+        name=name,
+        base=_rate(base),
+        head=_rate(head),
+        base_units=len(base),
+        head_units=len(head),
+        difference=mean(head) - mean(base),
+        low=low,
+        high=high,
+        test="z-test" if is_large(base, head) else "Fisher",
+        p_value=unpaired_p(base, head),
+        unpaired_p_value=two_proportion_p(sum(base), len(base), sum(head), len(head)),
+    )
+
+
+def _rate(scores: Sequence[float]) -> SideRate:
+    low, high = wilson(sum(scores), len(scores))
+    return SideRate(rate=mean(scores), passes=sum(scores), low=low, high=high)
