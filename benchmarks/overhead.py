@@ -20,7 +20,7 @@ RUNNER = """\
 import json, os
 with open(os.environ["GATE_TASKS"]) as tasks, open(os.environ["GATE_RESULTS"], "a") as results:
     for task in map(json.loads, tasks):
-        results.write(json.dumps({"id": task["id"], "final_state": {"said": task["input"]}}) + "\\n")
+        print(json.dumps({"id": task["id"], "final_state": {"said": task["input"]}}), file=results)
 """
 CONFIG = f"""\
 modules:

@@ -22,7 +22,7 @@ ROOT = Path(__file__).resolve().parent.parent
 VERDICTS = {
     "PASS": "Nothing broke, the gain is significant, and every `fix` and `keep` held.",
     "PASS_NO_GAIN": "Nothing broke, but no gain is proved or a prediction did not hold.",
-    "ROLLBACK": "A task broke, the total fell, a forbidden action was taken, or a budget was passed.",
+    "ROLLBACK": "A task broke, the total fell, an action was forbidden, or cost or time rose.",
     "INCONCLUSIVE": "The gate could not finish: an outage, missing results or a spent budget.",
 }
 LIMITS = {

@@ -1,5 +1,6 @@
 """The `gate` command."""
 
+import gc
 import importlib
 import pkgutil
 import signal
@@ -46,6 +47,7 @@ def invoke(args: Sequence[str]) -> int:
 def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="replace")  # type: ignore[union-attr]
+    gc.set_threshold(200_000)  # Trials hold no cycles, and searching them took a third of the time.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         code = invoke(sys.argv[1:])

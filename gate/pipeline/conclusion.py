@@ -23,6 +23,7 @@ def describe_plan(job: Job, plan: Plan) -> Report:
         words += ["--head", revisions.head_name[:12]]
     if job.config_path != Job.config_path:
         words += ["--config", job.config_path]
+    adopted = f"Base has no `{job.config_path}`, so the config and suite of this change were used."
     damaged = plan.past.damaged
     return Report(
         name=job.name,
@@ -38,7 +39,7 @@ def describe_plan(job: Job, plan: Plan) -> Report:
         acceptances=list(job.acceptances),
         calibration=plan.past.calibration,
         cautions=[
-            *plan.suites.cautions,
+            *([adopted] if plan.suites.adopted else []),
             *([f"Damaged history records were skipped: {listed(damaged)}."] if damaged else []),
         ],
         reproduce=shlex.join(words),

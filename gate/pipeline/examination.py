@@ -35,7 +35,7 @@ class Examination:
             return self._judge_own_suites()
         if fault := plan.suites.base_fault:
             return _awaiting(self._judge_own_suites(), f"Base's suite does not load ({fault})")
-        if plan.manifest.suite_edits and not plan.selection.reasons:
+        if not plan.selection.reasons:
             self.graded_by = "head"
             return rehearse(plan, self.bench.runner(self._own_suites(), "own"))
         judgement = self._judge_official()

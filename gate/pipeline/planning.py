@@ -50,7 +50,11 @@ class Plan:
 
     @property
     def needs_trials(self) -> bool:
-        return bool(self.selection.reasons or self.manifest.suite_edits or self.suites.base_fault)
+        return bool(self.selection.reasons) or self.changes_suite
+
+    @property
+    def changes_suite(self) -> bool:
+        return bool(self.manifest.suite_edits or self.suites.base_fault or self.suites.adopted)
 
     @property
     def only_definitions_edited(self) -> bool:
@@ -71,8 +75,8 @@ def make_plan(job: Job, lab: Lab) -> Plan:
         **suites.official.config.modules,
     }
     manifest.changed_modules = sorted({*manifest.changed_modules, *claims.changed_modules(modules)})
-    affected = manifest.changed_modules or manifest.unmapped or manifest.suite_edits
-    if not (affected or claims.entries or suites.base_fault or _lists_for_free(suites)):
+    affected = manifest.changed_modules or manifest.unmapped or plan.changes_suite
+    if not (affected or claims.entries or _lists_for_free(suites)):
         return plan
 
     listing = list_both(lab, suites, edited=bool(manifest.suite_edits))

@@ -39,7 +39,8 @@ def _edited_tasks(plan: Plan) -> list[str]:
     excused |= {task for task, past in plan.past.tasks.items() if past.dead}
     tasks = [task for task in plan.proposed.values() if task.id not in excused]
     edited = [task for task in tasks if task.fingerprint() != plan.tasks[task.id].fingerprint()]
-    return [task.id for task in (edited if edited or plan.only_definitions_edited else tasks)]
+    shared = plan.suites.adopted or not (edited or plan.only_definitions_edited)
+    return [task.id for task in (tasks if shared else edited)]
 
 
 def _outcome(trial: Trial) -> TaskOutcome:

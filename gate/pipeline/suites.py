@@ -1,7 +1,7 @@
 """Who grades: base's suite, and what head may add to it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 
 from gate.change.revisions import Revisions
 from gate.errors import BadInput, CouldNotRun, GateError, suggest
@@ -24,7 +24,8 @@ class Suites:
     """Head's own tasks, under the official policy. `None` if head has no config."""
     base_fault: GateError | None = None
     """Why base's suite does not load. Then `official` is head's, and needs accepting."""
-    cautions: list[str] = field(default_factory=list)
+    adopted: bool = False
+    """Base has no config, so `official` is head's."""
 
 
 def choose_suites(repo: Repo, revisions: Revisions, config_path: str) -> Suites:
@@ -41,8 +42,7 @@ def choose_suites(repo: Repo, revisions: Revisions, config_path: str) -> Suites:
         raise BadInput(config_path, "there is no such file in base or head.", fix)
     if base is None:
         assert head is not None
-        adopted = f"Base has no `{config_path}`, so the config and suite of this change were used."
-        return Suites(head, head, cautions=[adopted])
+        return Suites(head, head, adopted=True)
     return Suites(base, head and _under_policy_of(base, head))
 
 

@@ -1,0 +1,43 @@
+from typing import Annotated, Literal
+
+from typer import Option
+
+Runner = Literal["command", "pytest", "promptfoo", "inspect", "harbor", "junit"]
+
+
+def command(
+    runner: Annotated[
+        Runner | None, Option(help="The eval framework, where there are several.")
+    ] = None,
+    action: Annotated[
+        str | None,
+        Option(metavar="OWNER/REPO@REF", help="Where the workflow gets the action from."),
+    ] = None,
+) -> None:
+    """Find the eval suite, and write gate.yml, a workflow and a PR template. Overwrites nothing."""
+    import os
+    import re
+    from pathlib import Path
+
+    from gate.adoption.files import PLACEHOLDER, gate_files, installed_from
+    from gate.adoption.survey import Survey
+    from gate.errors import BadInput
+    from gate.git import Repo
+
+    if action and not re.fullmatch(r"[\w.-]+/[\w.-]+@[\w./-]+", action):
+        raise BadInput("--action", f"{action!r} is no address.", "Write it as OWNER/REPO@REF.")
+    repo = Repo.around(Path.cwd())
+    action = action or installed_from()
+    written = 0
+    for name, text in gate_files(Survey(repo), runner, action).items():
+        path = repo.root / name
+        if os.path.lexists(path):
+            print(f"Kept   {name}, which exists")
+            continue
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(text, encoding="utf-8")
+        written += 1
+        print(f"Wrote  {name}")
+        if PLACEHOLDER.partition("@")[0] in text:
+            print("       Replace OWNER in it with the account that hosts your copy of the action.")
+    print(f"Wrote {written} of 3 files. For a first verdict, run: gate run --base HEAD")
