@@ -1,0 +1,18 @@
+"""Result formats, each read into `Result`s."""
+
+from pathlib import Path
+
+from gate.errors import BadInput
+from gate.model.trial import Result
+
+
+def read_results(path: Path, scorer: str | None = None) -> list[Result]:
+    """One result a trial, from a file in any known format or from a folder of them.
+
+    `scorer` picks among several scores. Raises `BadInput` if there is no trial at all.
+    """
+    from gate.suite.formats.recognition import read_any
+
+    if results := read_any(path, scorer):
+        return results
+    raise BadInput(str(path), "it holds no results.", "Check that the run selected some tasks.")

@@ -1,0 +1,47 @@
+"""The test cases that DeepEval records during one pytest test."""
+
+from typing import Any
+
+from gate.model.trial import Result
+from gate.suite.formats.exceptions import headline
+from gate.suite.formats.parsing import Amount, Foreign, known_sum, shaped
+
+
+class _Metric(Foreign):
+    name: str
+    score: float | None = None
+    success: bool | None = None
+    reason: str | None = None
+    error: str | None = None
+
+
+class _Tool(Foreign):
+    name: str
+
+
+class _Case(Foreign):
+    success: bool | None = None
+    actual_output: str | None = None
+    token_cost: Amount | None = None
+    """The agent's cost. `evaluation_cost` is the judge's."""
+    tools_called: list[_Tool] | None = None
+    metrics_data: list[_Metric] | None = None
+
+
+def add_cases(result: Result, recorded: list[Any]) -> None:
+    cases = [shaped(_Case, case, result.task) for case in recorded]
+    metrics = [metric for case in cases for metric in case.metrics_data or ()]
+    failed = [metric for metric in metrics if metric.success is False and not metric.error]
+    crashed = [metric for metric in metrics if metric.error]
+    if crashed and not failed:
+        result.error = headline(f"{crashed[0].name} failed: {crashed[0].error}")
+    elif result.passed and any(case.success is False for case in cases):
+        # A case marked `flaky` only warns, and `evaluate` never raises.
+        result.passed = False
+        result.detail = "; ".join(f"{metric.name}: {metric.reason}" for metric in failed)
+    scores = [m.score for m in metrics if m.score is not None and 0 <= m.score <= 1]
+    result.score = min(scores, default=None)
+    result.answer = cases[-1].actual_output
+    result.cost_usd = known_sum(*(case.token_cost for case in cases))
+    if any(case.tools_called is not None for case in cases):
+        result.actions = [tool.name for case in cases for tool in case.tools_called or ()]

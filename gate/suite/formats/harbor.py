@@ -1,0 +1,122 @@
+"""A Harbor job's folder. A task is named after its own folder."""
+
+import logging
+from datetime import datetime
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+from gate.errors import BadInput
+from gate.model.trajectory import Trajectory
+from gate.model.trial import Result
+from gate.suite.formats.exceptions import headline, is_outage
+from gate.suite.formats.parsing import Amount, Count, Foreign, known_sum, load_json, shaped
+from gate.suite.formats.reported import add_agent_report
+from gate.suite.formats.scores import from_scores
+from gate.suite.traces import assemble, read_trajectory
+from gate.suite.traces.assembly import total
+
+_log = logging.getLogger(__name__)
+
+# Before `reward_valid`, these were the exceptions after which a reward still counted.
+_AGENTS_OWN = ("AgentTimeout", "NonZeroAgentExitCode", "Context", "OutputLength")
+
+
+class _Exception(Foreign):
+    exception_type: str = ""
+    exception_message: str = ""
+
+    def __str__(self) -> str:
+        return headline(f"{self.exception_type}: {self.exception_message}")
+
+
+class _Agent(Foreign):
+    n_input_tokens: Count | None = None
+    n_output_tokens: Count | None = None
+    cost_usd: Amount | None = None
+    metadata: dict[str, Any] | None = None
+
+
+class _Period(Foreign):
+    started_at: datetime | None = None
+    finished_at: datetime | None = None
+
+    @property
+    def seconds(self) -> float | None:
+        if self.started_at and self.finished_at:
+            return max(0, self.finished_at.timestamp() - self.started_at.timestamp())
+        return None
+
+
+class _Verifier(Foreign):
+    rewards: dict[str, Any] | None = None
+
+
+class _Step(Foreign):
+    step_name: str = ""
+    agent_result: _Agent | None = None
+    agent_execution: _Period | None = None
+    exception_info: _Exception | None = None
+
+
+class _TaskId(Foreign):
+    path: str = ""
+
+
+class _Trial(_Step):
+    task_name: str
+    task_id: _TaskId = _TaskId()
+    verifier_result: _Verifier | None = None
+    reward_valid: bool | None = None
+    step_results: list[_Step] | None = None
+
+
+def read(job: Path, scorer: str | None = None, root: Path | None = None) -> list[Result]:
+    """The job's own `result.json` holds only totals, so each trial's is read."""
+    return [read_trial(path, scorer, root) for path in sorted(job.glob("*/result.json"))]
+
+
+def read_trial(path: Path, scorer: str | None = None, root: Path | None = None) -> Result:
+    trial = shaped(_Trial, load_json(path), path)
+    steps = [trial, *(trial.step_results or ())]
+    result = _outcome(trial, steps, scorer)
+    agents = [step.agent_result for step in steps if step.agent_result]
+    result.cost_usd = known_sum(*(agent.cost_usd for agent in agents))
+    result.tokens = known_sum(*(n for a in agents for n in (a.n_input_tokens, a.n_output_tokens)))
+    result.seconds = known_sum(*(s.agent_execution.seconds for s in steps if s.agent_execution))
+    folders = [path.parent, *(path.parent / "steps" / step.step_name for step in steps[1:])]
+    result.trajectory = _trajectory(folders)
+    reported = {name: value for a in agents for name, value in (a.metadata or {}).items()}
+    return add_agent_report(result, reported, root)
+
+
+def _outcome(trial: _Trial, steps: list[_Step], scorer: str | None) -> Result:
+    task = PurePosixPath(trial.task_id.path).name or trial.task_name
+    raised = [str(step.exception_info) for step in steps if step.exception_info]
+    rewards = trial.verifier_result.rewards if trial.verifier_result else None
+    valid = trial.reward_valid
+    if valid is None:
+        valid = all(text.startswith(_AGENTS_OWN) for text in raised)
+    # Harbor counts any exception that it does not know as the agent's own.
+    outages = [text for text in raised if not text.startswith(_AGENTS_OWN) and is_outage(text)]
+    if outages or not valid or not rewards:
+        return Result(task, error=[*outages, *raised, "The verifier gave no valid reward."][0])
+    result = from_scores(task, rewards, scorer)
+    if raised and result.score != 1:
+        result.detail = raised[0]
+    return result
+
+
+def _trajectory(folders: list[Path]) -> Trajectory | None:
+    parts = []
+    for path in (folder / "agent" / "trajectory.json" for folder in folders):
+        try:
+            if path.is_file():
+                parts.append(read_trajectory(path))
+        except (BadInput, OSError) as error:
+            # Some agents keep a format of their own under this name. The reward stands.
+            _log.warning("%s", error)
+            return None
+    if len(parts) < 2:
+        return next(iter(parts), None)
+    steps = [step for part in parts for step in part.steps]
+    return assemble(steps, usage=total(part.usage for part in parts), model=parts[0].model)

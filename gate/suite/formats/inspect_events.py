@@ -1,0 +1,133 @@
+"""An Inspect sample, and the trajectory in its events."""
+
+# ruff: noqa: RUF012 (pydantic copies mutable defaults)
+
+from datetime import datetime
+from itertools import takewhile
+from typing import Any
+
+from gate.model.trajectory import Step, ToolCall, Trajectory, Usage
+from gate.suite.formats.parsing import Amount, Count, Foreign, shaped
+from gate.suite.traces.assembly import as_text, assemble, total
+
+_ATTACHMENT = "attachment://"
+
+
+class _Usage(Foreign):
+    input_tokens: Count = 0
+    output_tokens: Count = 0
+    total_tokens: Count = 0
+    input_tokens_cache_read: Count | None = None
+    input_tokens_cache_write: Count | None = None
+    total_cost: Amount | None = None
+
+    def inclusive(self) -> Usage:
+        """Inspect leaves cached tokens out of its input count."""
+        cached = (self.input_tokens_cache_read or 0) + (self.input_tokens_cache_write or 0)
+        return Usage(
+            input_tokens=self.input_tokens + cached,
+            cached_tokens=self.input_tokens_cache_read,
+            output_tokens=self.output_tokens,
+            cost_usd=self.total_cost,
+        )
+
+
+class _Output(Foreign):
+    model: str | None = None
+    completion: str = ""
+    usage: _Usage | None = None
+
+
+class _Error(Foreign):
+    message: str = ""
+
+
+class _Event(Foreign):
+    """Each kind of event has its own fields, and gives some shared names its own types."""
+
+    event: str
+    type: Any = None
+    timestamp: datetime | None = None
+    working_time: Amount | None = None
+    cache: Any = None
+    output: Any = None
+    function: Any = None
+    arguments: Any = None
+    result: Any = None
+    error: Any = None
+
+    @property
+    def starts_scoring(self) -> bool:
+        return self.event in ("span_begin", "step") and self.type in ("scorers", "scorer")
+
+
+class _Score(Foreign):
+    value: Any = None
+    explanation: str | None = None
+
+
+class _Limit(Foreign):
+    type: str = ""
+
+
+class Sample(Foreign):
+    id: str
+    input: Any = None
+    output: _Output = _Output()
+    scores: dict[str, _Score] | None = None
+    error: _Error | None = None
+    limit: _Limit | None = None
+    store: dict[str, Any] = {}
+    model_usage: dict[str, _Usage] = {}
+    total_time: Amount | None = None
+    events: list[_Event] = []
+    attachments: dict[str, str] = {}
+
+
+def trajectory(sample: Sample) -> Trajectory:
+    """What happened before scoring. The usage is the sample's whole spend, a judge's included."""
+    steps = [Step(source="user", message=as_text(sample.input))]
+    for event in takewhile(lambda event: not event.starts_scoring, sample.events):
+        if event.event == "model":
+            steps.append(_model_step(event, sample))
+        elif event.event == "tool":
+            if steps[-1].source != "agent":
+                steps.append(Step())
+            steps[-1].tool_calls.append(_tool_call(event, sample))
+    return assemble(
+        steps,
+        usage=total(usage.inclusive() for usage in sample.model_usage.values()),
+        model=sample.output.model,
+        seconds=sample.total_time,
+        answer=_inline(sample.output.completion, sample) or None,
+    )
+
+
+def _model_step(event: _Event, sample: Sample) -> Step:
+    output = shaped(_Output, event.output or {}, f"sample {sample.id}")
+    return Step(
+        message=_inline(output.completion, sample),
+        usage=output.usage.inclusive() if output.usage else None,
+        started=event.timestamp.timestamp() if event.timestamp else None,
+        seconds=event.working_time,
+    )
+
+
+def _tool_call(event: _Event, sample: Sample) -> ToolCall:
+    arguments = event.arguments
+    if isinstance(arguments, dict):
+        arguments = {name: _inline(value, sample) for name, value in arguments.items()}
+    error = event.error.get("message") if isinstance(event.error, dict) else event.error
+    return ToolCall(
+        name=str(event.function),
+        arguments=arguments,
+        result=None if event.result is None else as_text(_inline(event.result, sample)),
+        error=None if error is None else as_text(error),
+    )
+
+
+def _inline(value: Any, sample: Sample) -> Any:
+    """Inspect stores long text once, and refers to it."""
+    if isinstance(value, str) and value.startswith(_ATTACHMENT):
+        return sample.attachments.get(value.removeprefix(_ATTACHMENT), value)
+    return value

@@ -1,0 +1,74 @@
+"""The JSON report of Jest, which Vitest writes too. It says more than their XML does."""
+
+# ruff: noqa: RUF012 (pydantic copies mutable defaults)
+
+import os
+import re
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+from gate.model.trial import Result
+from gate.suite.formats.exceptions import from_failure
+from gate.suite.formats.parsing import Amount, CamelForeign, shaped
+from gate.suite.formats.reported import add_test_report
+
+SEPARATOR = " > "
+
+_COLOUR = re.compile(r"\x1b\[[0-9;]*m")
+
+
+class Test(CamelForeign):
+    title: str
+    ancestor_titles: list[str] = []
+    status: str
+    duration: Amount | None = None
+    failure_messages: list[str] | None = None
+    invocations: int = 1
+    meta: dict[str, Any] = {}
+
+    def id(self, file: str) -> str:
+        return SEPARATOR.join([file, *self.ancestor_titles, self.title])
+
+
+class File(CamelForeign):
+    name: str
+    status: str = ""
+    message: str = ""
+    assertion_results: list[Test] = []
+
+    @property
+    def load_error(self) -> str | None:
+        if self.status != "failed" or self.assertion_results:
+            return None
+        return _COLOUR.sub("", self.message).strip() or "The file did not load."
+
+
+class Report(CamelForeign):
+    test_results: list[File]
+
+
+def from_document(document: Any, place: Path) -> list[Result]:
+    """Paths are absolute, so they are named from the folder that holds them all."""
+    files = shaped(Report, document, place).test_results
+    folders = [PurePosixPath("/", file.name).parent for file in files]
+    shared = os.path.commonpath(folders) if folders else "/"
+    return [
+        result_of(test, os.path.relpath(PurePosixPath("/", file.name), shared))
+        for file in files
+        for test in file.assertion_results
+    ]
+
+
+def result_of(test: Test, file: str, root: Path | None = None) -> Result:
+    """The first attempt counts: a test that passed when retried has failed."""
+    task = test.id(file)
+    if test.failure_messages:
+        result = from_failure(task, _COLOUR.sub("", test.failure_messages[0]))
+    elif test.status == "failed" or test.invocations > 1:
+        result = Result(task, passed=False, detail="Its first attempt failed.")
+    elif test.status == "passed":
+        result = Result(task, passed=True)
+    else:
+        result = Result(task, skipped=True, detail=test.status)
+    result.seconds = None if test.duration is None else test.duration / 1000
+    return add_test_report(result, test.meta, root)

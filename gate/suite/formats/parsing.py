@@ -1,0 +1,60 @@
+"""What every reader of a framework's JSON needs."""
+
+import hashlib
+import json
+from pathlib import Path
+from typing import Annotated, Any, TypeVar
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic.alias_generators import to_camel
+
+from gate.errors import BadInput
+from gate.reading import limits
+from gate.reading.documents import parse_json
+from gate.reading.text import read_text
+
+Amount = Annotated[float, Field(ge=0, allow_inf_nan=False)]
+Count = Annotated[int, Field(ge=0, le=2**53)]
+
+
+class Foreign(BaseModel):
+    """The part of another program's output that we read. Other keys are ignored."""
+
+    model_config = ConfigDict(defer_build=True, coerce_numbers_to_str=True)
+
+
+class CamelForeign(Foreign):
+    model_config = ConfigDict(alias_generator=to_camel)
+
+
+Model = TypeVar("Model", bound=BaseModel)
+
+
+def shaped(model: type[Model], value: Any, place: object) -> Model:
+    try:
+        return model.model_validate(value)
+    except ValidationError as error:
+        fault = error.errors()[0]
+        field = ".".join(map(str, fault["loc"])) or "the content"
+        problem = f"{field} is {repr(fault['input'])[:80]}."
+        raise BadInput(str(place), problem, f"{fault['msg']}.") from None
+
+
+def load_json(path: Path) -> Any:
+    return parse_json(read_text(path, limits.RESULT_FILE), str(path))
+
+
+def load_json_lines(path: Path) -> list[Any]:
+    lines = enumerate(read_text(path, limits.RESULT_FILE).split("\n"), 1)
+    return [parse_json(line, str(path), number) for number, line in lines if line.strip()]
+
+
+def digest(value: Any) -> str:
+    text = json.dumps(value, sort_keys=True, default=str)
+    return hashlib.sha256(text.encode()).hexdigest()[:8]
+
+
+def known_sum(*amounts: Any) -> Any:
+    """The sum of the amounts that are known, or `None` if none is."""
+    known = [amount for amount in amounts if amount is not None]
+    return sum(known) if known else None
