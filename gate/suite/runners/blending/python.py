@@ -1,0 +1,158 @@
+"""Splits a block of Python by what its statements define and use."""
+
+import ast
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+EVERYTHING = "*"
+"""What a statement defines when its effect cannot be told, as with `load_dotenv()`."""
+
+_DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
+
+
+class Shared(Exception):
+    """The agent and the tests both depend on what was edited. The argument says what that is."""
+
+
+@dataclass
+class Statement:
+    node: ast.stmt
+    defines: set[str]
+
+    @cached_property
+    def uses(self) -> set[str]:
+        return free_names(self.node)
+
+    @cached_property
+    def code(self) -> str:
+        return ast.unparse(self.node)
+
+
+class Block:
+    """A module's or a function's statements."""
+
+    def __init__(self, body: Iterable[ast.stmt]) -> None:
+        nodes = [part for node in body if not _is_inert(node) for part in _separate_imports(node)]
+        assigned = {name for node in nodes if not _is_import(node) for name in _bound(node)}
+        self.statements = [Statement(node, _defines(node, assigned)) for node in nodes]
+        self._by_name: dict[str, list[Statement]] = defaultdict(list)
+        for statement in self.statements:
+            for name in statement.defines:
+                self._by_name[name].append(statement)
+
+    def reach(self, names: Iterable[str]) -> set[str]:
+        """The names, and all that their definitions use."""
+        reached = {EVERYTHING, *names}
+        queue = list(reached)
+        while queue:
+            for statement in self._by_name.get(queue.pop(), ()):
+                found = (statement.uses | statement.defines) - reached
+                reached |= found
+                queue += found
+        return reached
+
+    def defining(self, names: set[str]) -> list[Statement]:
+        return [statement for statement in self.statements if statement.defines & names]
+
+    def code_of(self, name: str) -> list[str]:
+        return [statement.code for statement in self._by_name.get(name, ())]
+
+
+def merge(old: Block, new: Block, agent: set[str], tests: set[str]) -> list[ast.stmt]:
+    """`old`, with `new`'s definitions of all that the names in `agent` lead to."""
+    taken = new.defining(new.reach(agent))
+    replaced = {EVERYTHING}.union(*(statement.defines for statement in taken))
+    for name in sorted(replaced & old.reach(tests)):
+        if old.code_of(name) != new.code_of(name):
+            what = "a statement that runs for its effect" if name == EVERYTHING else f"`{name}`"
+            raise Shared(f"both of them depend on {what}")
+    # What was taken needs nothing that was not, so it can all come first.
+    kept = [statement for statement in old.statements if not statement.defines <= replaced]
+    return [statement.node for statement in [*taken, *kept]]
+
+
+def same(first: Sequence[ast.stmt], second: Sequence[ast.stmt]) -> bool:
+    """Whether they hold the same statements, in whichever order."""
+    codes = (sorted(s.code for s in Block(body).statements) for body in (first, second))
+    return next(codes) == next(codes)
+
+
+def free_names(*nodes: ast.AST) -> set[str]:
+    """The names that the nodes read from the scope around them."""
+    names: set[str] = set()
+    for node in nodes:
+        if isinstance(node, ast.Name):
+            names.add(node.id)
+        elif isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda):
+            body = node.body if isinstance(node.body, list) else [node.body]
+            own = {name for statement in body for name in _bound(statement)} | parameters(node.args)
+            shared = {n for g in ast.walk(node) if isinstance(g, ast.Global) for n in g.names}
+            outside = [child for child in ast.iter_child_nodes(node) if child not in body]
+            names |= free_names(*outside) | (free_names(*body) - own) | shared
+        elif isinstance(node, ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp):
+            own = free_names(*(generator.target for generator in node.generators))
+            names |= free_names(*ast.iter_child_nodes(node)) - own
+            names |= free_names(node.generators[0].iter)
+        else:
+            names |= free_names(*ast.iter_child_nodes(node))
+    return names
+
+
+def parameters(arguments: ast.arguments) -> set[str]:
+    return {child.arg for child in ast.iter_child_nodes(arguments) if isinstance(child, ast.arg)}
+
+
+def _is_inert(node: ast.stmt) -> bool:
+    """A docstring, or what runs only when the file is a script."""
+    if isinstance(node, ast.If):
+        return ast.unparse(node.test) == "__name__ == '__main__'" and not node.orelse
+    return isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
+
+
+def _is_import(node: ast.AST) -> bool:
+    return isinstance(node, ast.Import | ast.ImportFrom)
+
+
+def _separate_imports(node: ast.stmt) -> list[ast.stmt]:
+    if isinstance(node, ast.ImportFrom):
+        return [ast.ImportFrom(node.module, [alias], node.level) for alias in node.names]
+    return [ast.Import([alias]) for alias in node.names] if isinstance(node, ast.Import) else [node]
+
+
+def _in_scope(node: ast.AST) -> Iterator[ast.AST]:
+    yield node
+    if not isinstance(node, (*_DEFINITIONS, ast.Lambda, ast.comprehension)):
+        for child in ast.iter_child_nodes(node):
+            yield from _in_scope(child)
+
+
+def _bound(statement: ast.AST) -> Iterator[str]:
+    for node in _in_scope(statement):
+        if isinstance(node, _DEFINITIONS):
+            yield node.name
+        elif isinstance(node, ast.alias):
+            yield node.asname or node.name.partition(".")[0]
+        elif isinstance(node, ast.Name) and not isinstance(node.ctx, ast.Load):
+            yield node.id
+
+
+def _defines(statement: ast.stmt, assigned: set[str]) -> set[str]:
+    """`TOOLS.append(x)` is part of the definition of `TOOLS`, if this block assigns that."""
+    if isinstance(statement, ast.ImportFrom) and statement.module == "__future__":
+        return {EVERYTHING}
+    names = set(_bound(statement))
+    for node in _in_scope(statement):
+        if isinstance(node, ast.Expr):
+            changed = node.value.func if isinstance(node.value, ast.Call) else node.value
+        elif isinstance(node, ast.Attribute | ast.Subscript) and not isinstance(node.ctx, ast.Load):
+            changed = node
+        else:
+            continue
+        owner = changed
+        while isinstance(owner, ast.Attribute | ast.Subscript):
+            owner = owner.value
+        is_own = owner is not changed and isinstance(owner, ast.Name) and owner.id in assigned
+        names.add(ast.unparse(owner) if is_own else EVERYTHING)
+    return names or {EVERYTHING}

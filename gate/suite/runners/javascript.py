@@ -1,0 +1,126 @@
+"""Vitest and Jest, which take nearly the same options and write the same JSON report."""
+
+import os
+import re
+import tempfile
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from gate.errors import CouldNotRun
+from gate.model.task import Task
+from gate.model.trial import Result
+from gate.suite.formats import jest, junit
+from gate.suite.formats.exceptions import headline
+from gate.suite.formats.parsing import load_json, shaped
+from gate.suite.runners.common import invoke, listed_task, not_listed, require_tasks, top_folders
+from gate.suite.runners.protocol import Exit, Workspace
+
+_NOTHING = "(?!)"
+# Linux allows a command 128 KiB, and escaping and quoting make an id several times as long.
+_ID_BYTES = 16_000
+_SCRIPTS = (".js", ".mjs", ".cjs", ".jsx", ".ts", ".mts", ".cts", ".tsx")
+_SYNTAX = re.compile(r"[\\^$.*+?()[\]{}|]")
+
+
+@dataclass(frozen=True)
+class JavaScriptFramework:
+    name: str
+    command: str
+
+    def list_tasks(self, workspace: Workspace) -> list[Task]:
+        """A filter that matches nothing loads each file, and reports its tests as skipped."""
+        ours = set(workspace.files())
+        folders = top_folders(name for name in ours if name.endswith(_SCRIPTS))
+        ended, report = self._invoke(workspace, _NOTHING, folders)
+        if not report.exists():
+            raise not_listed(self.name, ended)
+        tasks = {}
+        for name, file in _files(report, workspace):
+            if name not in ours:
+                continue
+            if file.load_error:
+                raise CouldNotRun(f"{self.name} could not load {name}.", file.load_error)
+            for test in file.assertion_results:
+                tasks[test.id(name)] = listed_task(test.id(name), test.meta, test.meta)
+        return require_tasks(list(tasks.values()), self.name, ended)
+
+    def run(self, workspace: Workspace, tasks: Sequence[Task]) -> list[Result]:
+        return [result for ids in _chunks(tasks) for result in self._run(workspace, ids)]
+
+    def _run(self, workspace: Workspace, ids: list[str]) -> list[Result]:
+        parts = {task: task.partition(jest.SEPARATOR) for task in ids}
+        # Jest and older Vitest join titles with a space.
+        names = (_escape(name).replace(jest.SEPARATOR, " (?:> )?") for *_, name in parts.values())
+        files = sorted({f"./{file}" for file, *_ in parts.values()})
+        _, report = self._invoke(workspace, f"^ ?(?:{'|'.join(names)})$", files)
+        if not report.exists():
+            return []
+        results = []
+        for name, file in _files(report, workspace):
+            if file.load_error:
+                error = f"{name} did not load: {headline(file.load_error)}"
+                results += [Result(task, error=error) for task in ids if parts[task][0] == name]
+            results += [
+                jest.result_of(test, name, workspace.root)
+                for test in file.assertion_results
+                if test.id(name) in parts
+            ]
+        return _with_hook_errors(results, report.with_suffix(".xml"))
+
+    def _invoke(self, workspace: Workspace, pattern: str, paths: list[str]) -> tuple[Exit, Path]:
+        report = Path(tempfile.mkdtemp(dir=workspace.scratch), "report.json")
+        options = [f"--testNamePattern={pattern}", "--bail=0"]
+        if self.name == "vitest":
+            options += ["--retry=0", "--reporter=json", "--reporter=junit", "--reporter=dot"]
+            options += [f"--outputFile.json={report}"]
+            options += [f"--outputFile.junit={report.with_suffix('.xml')}"]
+            options += [path.removeprefix("./") for path in paths]
+        else:
+            options += ["--json", f"--outputFile={report}", "--"]
+            options += [_escape(str(workspace.root / path)) for path in paths]
+        # In CI, neither watches files nor writes a snapshot that is missing.
+        return invoke(workspace, self.command, options, {"CI": "true", "NO_COLOR": "1"}), report
+
+
+def find_framework(run: str | None, workspace: Workspace) -> JavaScriptFramework | None:
+    """The one that `suite.run` starts or, with no command, that `package.json` depends on."""
+    if run:
+        named = re.search(r"\b(vitest|jest)\b", run)
+        return JavaScriptFramework(named[1], run) if named and "GATE_RESULTS" not in run else None
+    package = workspace.root / "package.json"
+    content = package.read_bytes() if package.is_file() else b""
+    for name, command in [("vitest", "vitest run"), ("jest", "jest")]:
+        if f'"{name}"'.encode() in content:
+            return JavaScriptFramework(name, command)
+    return None
+
+
+def _files(report: Path, workspace: Workspace) -> Iterator[tuple[str, jest.File]]:
+    for file in shaped(jest.Report, load_json(report), report.name).test_results:
+        yield os.path.relpath(file.name, workspace.root.resolve()), file
+
+
+def _with_hook_errors(results: list[Result], xml: Path) -> list[Result]:
+    """Vitest skips the tests of a failed `beforeAll`, and says why only in its XML."""
+    if not (xml.exists() and any(result.skipped for result in results)):
+        return results
+    errors = {result.task: result for result in junit.read(xml) if result.error}
+    return [errors.get(result.task, result) if result.skipped else result for result in results]
+
+
+def _escape(text: str) -> str:
+    return _SYNTAX.sub(r"\\\g<0>", text)
+
+
+def _chunks(tasks: Sequence[Task]) -> Iterator[list[str]]:
+    chunk: list[str] = []
+    size = 0
+    for task in tasks:
+        if chunk and size + len(task.id.encode()) > _ID_BYTES:
+            yield chunk
+            chunk, size = [], 0
+        chunk.append(task.id)
+        size += len(task.id.encode())
+    if chunk:
+        yield chunk

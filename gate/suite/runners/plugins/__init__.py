@@ -1,0 +1,1 @@
+"""Files that run inside a framework, where the gate is not installed."""

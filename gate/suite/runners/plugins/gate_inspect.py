@@ -1,0 +1,76 @@
+"""Lists the samples, or keeps those that `request.json` asks for, as Inspect loads its tasks.
+
+Inspect cannot list samples, and its `--sample-id` takes patterns, and positions for samples that
+have no id. This runs in the suite's own Python, as an Inspect extension.
+"""
+
+import hashlib
+import json
+import os
+from collections import Counter
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+HERE = Path(__file__).parent
+REQUEST = json.loads((HERE / "request.json").read_text())
+
+evaluation: Any = import_module("inspect_ai._eval.eval")
+models: Any = import_module("inspect_ai.model._model")
+resolve_tasks = evaluation.eval_resolve_tasks
+
+
+def text_of(sample: Any) -> str:
+    """Messages have random ids, so only what they say counts."""
+    given = sample.input
+    return given if isinstance(given, str) else "\n".join(message.text for message in given)
+
+
+def give_ids(dataset: Any) -> None:
+    """A sample with no id is named after its input, where Inspect would use its position."""
+    seen: Counter[str] = Counter()
+    for sample in sorted(dataset, key=lambda sample: str([sample.target, sample.metadata])):
+        if sample.id is None:
+            text = text_of(sample)
+            name = " ".join(text.split())[:40].strip()
+            if name != text or not name:
+                name += " " + hashlib.sha256(text.encode()).hexdigest()[:8]
+            seen[name] += 1
+            sample.id = name if seen[name] == 1 else f"{name} #{seen[name]}"
+
+
+def describe(resolved: Any) -> dict[str, Any]:
+    task = resolved.task
+    samples = [
+        {
+            "id": sample.id,
+            "metadata": {**(task.metadata or {}), **(sample.metadata or {})},
+            "definition": [text_of(sample), sample.target, task.version],
+        }
+        for sample in task.dataset
+    ]
+    scorers = len(task.scorer or ())
+    return {"name": task.name, "file": resolved.task_file, "scorers": scorers, "samples": samples}
+
+
+def narrow(task: Any, wanted: set[str]) -> bool:
+    task.dataset = task.dataset.filter(lambda sample: f"{task.name}:{sample.id}" in wanted)
+    task.epochs_reducer = task.early_stopping = None
+    return len(task.dataset) > 0
+
+
+def resolve_and_select(*arguments: Any, **options: Any) -> tuple[Any, ...]:
+    evaluation.eval_resolve_tasks = resolve_tasks  # A solver may run an eval of its own.
+    tasks, *rest = resolve_tasks(*arguments, **options)
+    for resolved in tasks:
+        give_ids(resolved.task.dataset)
+    if REQUEST["wanted"] is None:
+        answer = {"tasks": [describe(resolved) for resolved in tasks]}
+        (HERE / "answer.json").write_text(json.dumps(answer, default=str, skipkeys=True))
+        os._exit(0)
+    wanted = set(REQUEST["wanted"])
+    return ([resolved for resolved in tasks if narrow(resolved.task, wanted)], *rest)
+
+
+evaluation.eval_resolve_tasks = resolve_and_select
+models.cache_fetch = lambda *_, **__: None

@@ -1,0 +1,151 @@
+"""The `promptfoo` runner. An extension hook lists the cases and selects among them."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from gate.model.config import Suite
+from gate.model.task import Task
+from gate.model.trial import Result
+from gate.suite.formats import promptfoo
+from gate.suite.formats.exceptions import worst
+from gate.suite.formats.parsing import Foreign, load_json, shaped
+from gate.suite.formats.promptfoo import name_cell, name_prompt, name_tests, numbered
+from gate.suite.runners.blending import Files
+from gate.suite.runners.blending import promptfoo as blending
+from gate.suite.runners.blending.references import edits_to_agent
+from gate.suite.runners.common import (
+    SuiteFiles,
+    install_plugin,
+    invoke,
+    listed_task,
+    not_listed,
+    require_tasks,
+)
+from gate.suite.runners.protocol import Exit, Workspace
+
+_OPTIONS = ("--no-cache", "--no-share", "--no-table", "--no-progress-bar", "--repeat", "1")
+_SWITCHES = {
+    "PROMPTFOO_CACHE_ENABLED": "false",
+    "PROMPTFOO_DISABLE_ADAPTIVE_SCHEDULER": "1",  # It retries.
+    "PROMPTFOO_DISABLE_REMOTE_GENERATION": "1",
+    "PROMPTFOO_DISABLE_SHARING": "1",
+    "PROMPTFOO_DISABLE_TELEMETRY": "1",
+    "PROMPTFOO_DISABLE_UPDATE": "1",
+    "PROMPTFOO_STRIP_GRADING_RESULT": "false",
+    "PROMPTFOO_STRIP_METADATA": "false",
+}
+
+
+class _Case(promptfoo.Test):
+    key: str
+    columns: list[tuple[int, int]]
+    """The positions of each prompt and provider that it runs under."""
+    expects: Any
+
+
+class _Listing(Foreign):
+    prompts: list[str]
+    providers: list[str]
+    cases: list[_Case]
+
+
+@dataclass(frozen=True)
+class _Cell:
+    """Where a task was found. The hook finds it again on a side whose agent differs."""
+
+    config: str
+    listing: _Listing
+    address: tuple[str, int, int]
+
+
+class PromptfooRunner:
+    def __init__(self, suite: Suite) -> None:
+        self._run = suite.run
+        self._cells: dict[str, _Cell] = {}
+
+    def list_tasks(self, workspace: Workspace) -> list[Task]:
+        tasks: dict[str, Task] = {}
+        # With none named, promptfoo looks for its config itself.
+        configs = [] if self._run else blending.configs(SuiteFiles(workspace))
+        for config in configs or [""]:
+            ended, folder = self._invoke(workspace, config, {})
+            if not (answer := folder / "answer.json").exists():
+                raise not_listed("promptfoo", ended)
+            listing = shaped(_Listing, load_json(answer), answer.name)
+            for name, case, column in _named_cells(listing):
+                task = f"{config}: {name}" if name in tasks else name
+                tasks[task] = listed_task(task, case.metadata, [case.vars, case.expects])
+                self._cells.setdefault(task, _Cell(config, listing, (case.key, *column)))
+        return require_tasks(list(tasks.values()), "promptfoo", ended)
+
+    def run(self, workspace: Workspace, tasks: Sequence[Task]) -> list[Result]:
+        if not self._cells:
+            self.list_tasks(workspace)
+        groups: dict[int, list[str]] = defaultdict(list)
+        for task in tasks:
+            if cell := self._cells.get(task.id):
+                groups[id(cell.listing)].append(task.id)
+        return [result for ids in groups.values() for result in self._results(workspace, ids)]
+
+    def blend(self, path: str, *, suite: bytes, agent: bytes) -> bytes:
+        return blending.blend(path, suite, agent)
+
+    def agent_edits(
+        self, changed: Sequence[str], *, suite: Files, agent: Files
+    ) -> dict[str, bytes | None]:
+        return edits_to_agent(changed, suite, agent, blending.parts)
+
+    def _results(self, workspace: Workspace, ids: list[str]) -> Iterator[Result]:
+        # Short tags stand for the ids, as promptfoo redacts text that looks like a key.
+        tags = {f"task {number}": task for number, task in enumerate(ids)}
+        first = self._cells[ids[0]]
+        request = first.listing.model_dump(include={"prompts", "providers"})
+        request["wanted"] = {tag: self._cells[task].address for tag, task in tags.items()}
+        _, folder = self._invoke(workspace, first.config, request)
+        if not (output := folder / "output.json").exists():
+            return
+        for tag in load_json(folder / "answer.json")["absent"]:
+            yield Result(tags[tag], skipped=True, detail="Its prompt or provider is not there.")
+        rows: dict[str, list[Result]] = defaultdict(list)
+        for row in promptfoo.from_document(load_json(output), output, workspace.root):
+            if row.task in tags:
+                row.task = tags[row.task]
+                rows[row.task].append(row)
+        # A var that is a pattern of files gives a row for each file.
+        yield from map(worst, rows.values())
+
+    def _invoke(
+        self, workspace: Workspace, config: str, request: dict[str, Any]
+    ) -> tuple[Exit, Path]:
+        request = {**request, "root": str(workspace.root), "tag": promptfoo.TASK_KEY}
+        hook = install_plugin(workspace, "gate_promptfoo.cjs", request)
+        options: list[str | Path] = [*_OPTIONS, "--extension", f"file://{hook}:gate"]
+        options += ["--config", f"./{config}"] if config else []
+        options += ["--output", hook.with_name("output.json")]
+        env = {**_SWITCHES, "PROMPTFOO_CONFIG_DIR": str(hook.with_name("state"))}
+        return invoke(workspace, self._run or "promptfoo eval", options, env), hook.parent
+
+
+def _named_cells(listing: _Listing) -> Iterator[tuple[str, _Case, tuple[int, int]]]:
+    prompts = [name_prompt(label, position) for position, label in enumerate(listing.prompts)]
+    providers = _distinct(listing.providers)
+    for name, case in zip(_distinct(name_tests(listing.cases)), listing.cases, strict=True):
+        for prompt, provider in case.columns:
+            cell = name_cell(
+                name,
+                prompts[prompt] if len(prompts) > 1 else None,
+                providers[provider] if len(providers) > 1 else None,
+            )
+            yield cell, case, (prompt, provider)
+
+
+def _distinct(names: list[str]) -> list[str]:
+    seen: Counter[str] = Counter()
+    distinct = []
+    for name in names:
+        distinct.append(numbered(name, seen[name]))
+        seen[name] += 1
+    return distinct
