@@ -1,0 +1,3 @@
+- id: recent order
+- id: last day
+- id: old order
