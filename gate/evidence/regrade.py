@@ -99,15 +99,10 @@ def describe(regrading: Regrading) -> str:
         old, new = report.regressions, judgement.regressions
         if names := [task for task in new if task not in old]:
             lines.append(f"Now a regression: {listed(names, 10)}.")
-        left_open = [task.id for task in judgement.tasks if task.state == "open"]
+        left_open = {task.id for task in judgement.tasks if task.state == "open"}
         if names := [task for task in old if task not in new and task not in left_open]:
             lines.append(f"No longer a regression: {listed(names, 10)}.")
-        lines += [
-            f"Open until `gate run` makes more trials: {listed(left_open, 10) or 'the total'}."
-            if obstacle.kind == "budget"
-            else obstacle.message
-            for obstacle in judgement.obstacles
-        ]
+        lines += [obstacle.message for obstacle in judgement.obstacles]
         change = (
             "stays" if judgement.verdict == report.verdict else f"moves from {report.verdict} to"
         )

@@ -12,7 +12,7 @@ from gate.model.subject import Subject
 from gate.model.task import Task
 from gate.model.trial import Request, Side, Trial
 
-_NOT_STORED = "the run did not make the trials that would settle them."
+_NOT_STORED = "the new grades call for trials that the run did not make."
 
 
 def replay(

@@ -53,4 +53,5 @@ def test_a_break_stands_while_a_new_suspect_stays_open(tmp_path):
     stricter = TASKS | {"t7": Task(id="t7", oracle={"final_state": {"tidy": True}})}
     regrading = regrade(folder, CONFIG, stricter, GRADER)
     assert (regrading.judgement.verdict, regrading.judgement.regressions) == ("ROLLBACK", ["t3"])
-    assert "makes more trials: `t7`." in describe(regrading)
+    assert regrading.judgement.tasks[7].state == "open"
+    assert "trials that the run did not make" in describe(regrading)
