@@ -8,6 +8,7 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import accumulate
+from typing import NamedTuple
 
 from gate.history.rates import evidence
 from gate.stats.belief import Count
@@ -15,16 +16,22 @@ from gate.stats.belief import Count
 Probe = Callable[[int, int], Sequence[float]]
 """Runs so many trials at a candidate, and gives their scores. None means that it cannot run."""
 
+ChangeProbe = Callable[[int, int | None, int], Sequence[float]]
+"""The same, with the first so many changes merged, and perhaps one later change on top."""
+
 # Naming the wrong author costs more than a few trials do.
 CERTAIN = 0.995
 # A candidate takes a checkout and a set-up, so it gets a few trials side by side.
 _TRIALS_A_ROUND = 2
+# How often the first bad change does its harm with no help from an earlier one.
+_ALONE = 0.7
 
 
 @dataclass(frozen=True)
 class Search:
     chances: list[float]
     """For each candidate, that it is the first bad one."""
+    trials: int
 
     @property
     def found(self) -> int | None:
@@ -38,6 +45,26 @@ class Search:
         return ranked[: 1 + sum(share < 0.95 for share in held)]
 
 
+class Blame(NamedTuple):
+    culprits: list[int]
+    """One change, or two that do harm only together."""
+    suspects: list[int]
+    """The likeliest, where no culprit is certain."""
+
+
+def blame(
+    weights: Sequence[float], probe: ChangeProbe, good: Count, bad: Count, most: int
+) -> Blame:
+    """Find the first bad change. Then carry it back in time, to find any partner that it needs."""
+    search = bisect(weights, lambda i, trials: probe(i + 1, None, trials), good, bad, most)
+    if (last := search.found) is None:
+        return Blame([], search.likeliest())
+    weights = [_ALONE, *((1 - _ALONE) / last for _ in range(last))]
+    left = most - search.trials
+    needed = bisect(weights, lambda i, trials: probe(i, last, trials), good, bad, left).found
+    return Blame([needed - 1, last] if needed else [last], [])
+
+
 def bisect(weights: Sequence[float], probe: Probe, good: Count, bad: Count, most: int) -> Search:
     """Spend at most `most` trials. `weights` say how likely each candidate is beforehand.
 
@@ -45,18 +72,19 @@ def bisect(weights: Sequence[float], probe: Probe, good: Count, bad: Count, most
     """
     counts: list[Count] = [(0, 0)] * len(weights)
     testable = set(range(len(weights) - 1))
+    spent = 0
     while True:
-        search = Search(_chances(weights, counts, good, bad))
+        search = Search(_chances(weights, counts, good, bad), spent)
         bad_by = list(accumulate(search.chances))
         doubtful = [index for index in testable if 4 * _doubt(bad_by[index]) > 1 - CERTAIN]
-        if search.found is not None or not doubtful or most <= 0:
+        if search.found is not None or not doubtful or spent >= most:
             return search
         index = max(doubtful, key=lambda index: _doubt(bad_by[index]))
         # Where the two rates are close, a pair of trials says too little to be worth a round.
         gap = max(0.1, _rate(good) - _rate(bad))
-        trials = min(most, max(_TRIALS_A_ROUND, int(0.5 / gap**2)))
+        trials = min(most - spent, max(_TRIALS_A_ROUND, int(0.5 / gap**2)))
         scores = probe(index, trials)
-        most -= trials
+        spent += trials
         counts[index] = (counts[index][0] + sum(scores), counts[index][1] + len(scores))
         if not scores:
             testable.remove(index)

@@ -13,7 +13,7 @@ _MOST_RESULTS = 30
 # sooner than a fall.
 _RISE, _FALL = log(10), log(200)
 # The engine lets a task with a long record below this fail on head without a second look.
-_EXCUSED = 0.7
+EXCUSED = 0.7
 
 
 def recent_results(
@@ -52,7 +52,7 @@ def steering(results: Sequence[TaskResult], *, current: bool) -> TaskPast:
     record shrinks to the weight of its latest trial.
     """
     past = usual(results)
-    if past.passes >= _EXCUSED * past.trials:
+    if past.passes >= EXCUSED * past.trials:
         return past
     latest = next(result for result in results if result.trials)
     if current and not latest.passes:

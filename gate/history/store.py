@@ -56,6 +56,10 @@ class History:
         readable = re.sub(r"[^\w-]+", "-", name, flags=re.ASCII)[:40]
         self._prefix = f"gates/{readable}-{_hash(ascii(name).encode())}/" if name else ""
 
+    @property
+    def exists(self) -> bool:
+        return bool(self._files)
+
     def fetch(self, seconds: float = _PATIENCE_SECONDS) -> None:
         if remote.has_origin(self.repo):
             self.__dict__.pop("_files", None)

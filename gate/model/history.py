@@ -113,6 +113,7 @@ class ChangeRecord(Observed, Merge):
     """Other commits of the same pull request, where it was rebased."""
     modules: list[str] = []
     suite_size: int = 0
+    """0 where the selection is not known."""
     selected: int = 0
     unlisted: list[str] = []
     """Selected tasks that `results` has no room for. Empty where every task was selected."""

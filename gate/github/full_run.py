@@ -1,0 +1,61 @@
+"""The action on the default branch: a full run, or on a push only the record of what was merged."""
+
+from collections.abc import Sequence
+
+from gate.cli.progress import log_lines
+from gate.github.client import ApiFailure
+from gate.github.context import Context
+from gate.github.issue import update_issue
+from gate.github.results import github_lookup
+from gate.model.full import FullReport
+from gate.model.trial import Trial
+from gate.pipeline.full.run import gate_full
+from gate.pipeline.job import Job
+
+# Other events also name the default branch as their ref, while they may run anybody's code.
+_TRUSTED_EVENTS = ("schedule", "workflow_dispatch", "push")
+
+
+def run_full(context: Context, stored: Sequence[Trial] = ()) -> FullReport:
+    inputs, commit = context.inputs, context.variable("GITHUB_SHA")
+    branch = context.environ.get("GITHUB_REF", "").removeprefix("refs/heads/")
+    trusted = context.event_name in _TRUSTED_EVENTS and _is_default(context, branch)
+    carry_only = context.event_name == "push" and inputs.command != "full"
+    if carry_only and not trusted:
+        return FullReport(name=inputs.name, head=commit)
+    job = Job(
+        context.repo,
+        base="",
+        head=commit,
+        config_path=inputs.config,
+        name=inputs.name,
+        seed=inputs.seed,
+        out=context.folder / "run",
+        show=log_lines(),
+        environ=context.environ,
+    )
+    report = gate_full(
+        job,
+        "push" if trusted else "none",
+        lookup=github_lookup(context, branch) if trusted else None,
+        stored=stored,
+        carry_only=carry_only,
+    )
+    if not trusted:
+        report.cautions.append("Not recorded: only runs of the default branch write the history.")
+    elif report.recorded:
+        try:
+            update_issue(context, report)
+        except ApiFailure as failure:
+            advice = " Give the job `issues: write`." if failure.denied else ""
+            report.cautions.append(f"{failure}{advice}")
+    return report
+
+
+def _is_default(context: Context, branch: str) -> bool:
+    if context.event_name == "schedule":
+        return True
+    default = context.event.get("repository", {}).get("default_branch") or context.client.attempt(
+        "ask for the default branch", lambda: context.repository.default_branch
+    )
+    return branch == default and context.variable("GITHUB_REF").startswith("refs/heads/")

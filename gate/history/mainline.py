@@ -1,0 +1,90 @@
+"""The default branch, and the changes that landed on it."""
+
+import re
+from datetime import UTC, datetime
+from typing import Literal, NamedTuple
+
+from gate.git import Repo
+from gate.history.remote import has_origin
+from gate.model.history import Merge
+
+Trust = Literal["none", "local", "push"]
+"""How far a run's records may go: nowhere, to the local branch, or to origin."""
+
+_DEEPENINGS = (50, 500, 5000)
+_MERGED = re.compile(r"Merge pull request #(\d+) ")
+_SQUASHED = re.compile(r"(.*) \(#(\d+)\)")
+
+
+class Landing(NamedTuple):
+    merge: Merge
+    at: datetime
+
+
+def default_branch(repo: Repo) -> str | None:
+    if named := repo.ask("symbolic-ref", "-q", "refs/remotes/origin/HEAD"):
+        return named.removeprefix("refs/remotes/origin/")
+    for name in ("main", "master", "trunk"):
+        if any(repo.find_commit(f"refs/{at}/{name}") for at in ("heads", "remotes/origin")):
+            return name
+    # A checkout made for one branch cannot tell what origin's default is.
+    return None if has_origin(repo) else repo.ask("symbolic-ref", "-q", "--short", "HEAD")
+
+
+def trust_in(repo: Repo, commit: str, branch: str) -> Trust:
+    """Origin's history names only commits that origin has."""
+    if reaches(repo, f"refs/remotes/origin/{branch}", commit):
+        return "push"
+    return "local" if reaches(repo, f"refs/heads/{branch}", commit) else "none"
+
+
+def reaches(repo: Repo, new: str, old: str) -> bool:
+    return repo.ask("merge-base", "--is-ancestor", old, new) is not None
+
+
+def landings_after(repo: Repo, old: str, new: str) -> list[Landing] | None:
+    """Oldest first, or `None` if `new` does not descend from `old`."""
+    for depth in _DEEPENINGS:
+        if reaches(repo, new, old) or not _deepen(repo, new, depth):
+            break
+    return _landings(repo, f"{old}..{new}") if reaches(repo, new, old) else None
+
+
+def latest_landings(repo: Repo, new: str, most: int) -> list[Landing]:
+    if len(_landings(repo, f"--max-count={most}", new)) < most:
+        _deepen(repo, new, most)
+    return _landings(repo, f"--max-count={most}", new)
+
+
+def applied(repo: Repo, before: str, after: str, onto: str) -> str | None:
+    """`onto` with the change from `before` to `after`, or `None` if the two conflict."""
+    fork = repo.scratch_commit(repo.tree(before))
+    sides = [repo.scratch_commit(repo.tree(commit), fork) for commit in (onto, after)]
+    tree = repo.ask("merge-tree", "--write-tree", *sides)
+    return repo.scratch_commit(tree, onto) if tree else None
+
+
+def _deepen(repo: Repo, commit: str, depth: int) -> bool:
+    quiet = ["--quiet", "--no-tags", "--no-recurse-submodules", "--no-auto-gc"]
+    deepen = ["fetch", *quiet, "--no-write-fetch-head", f"--deepen={depth}", "origin", commit]
+    return repo.is_shallow and repo.ask(*deepen) is not None
+
+
+def _landings(repo: Repo, *revisions: str) -> list[Landing]:
+    options = ["-z", "--first-parent", "--no-show-signature", "--format=%H %ct %B"]
+    log = repo.run("log", *options, *revisions, "--").decode(errors="replace")
+    landings = []
+    for entry in reversed(log.split("\0")[:-1]):
+        commit, seconds, message = entry.split(" ", 2)
+        landings.append(Landing(_merge(commit, message), datetime.fromtimestamp(int(seconds), UTC)))
+    return landings
+
+
+def _merge(commit: str, message: str) -> Merge:
+    """GitHub names the pull request in the messages that it writes."""
+    lines = [line for line in message.splitlines() if line.strip()] or [""]
+    if merged := _MERGED.match(lines[0]):
+        return Merge(commit=commit, number=int(merged[1]), title=lines[:2][-1])
+    if squashed := _SQUASHED.fullmatch(lines[0]):
+        return Merge(commit=commit, number=int(squashed[2]), title=squashed[1])
+    return Merge(commit=commit, title=lines[0])

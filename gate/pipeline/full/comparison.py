@@ -1,0 +1,60 @@
+"""Every task against the baseline: what broke, what drifted, and who is to blame."""
+
+import contextlib
+from datetime import datetime
+
+from gate.engine.judge import judge
+from gate.errors import CouldNotRun
+from gate.model.evidence import Evidence
+from gate.model.full import FullReport
+from gate.model.history import Incident
+from gate.model.judgement import Judgement
+from gate.pipeline.full import incidents
+from gate.pipeline.full.culprits import Detective
+from gate.pipeline.full.drift import find_drift
+from gate.pipeline.full.plan import FullPlan
+from gate.suite.bench.bench import Bench
+
+
+def lost_commit(plan: FullPlan) -> str | None:
+    """A commit to compare with that neither the checkout nor origin has, as after a force push."""
+    repo = plan.job.repo
+    for commit in sorted({plan.old(task) for task in plan.inventory.runnable}):
+        if not repo.find_commit(commit):
+            with contextlib.suppress(CouldNotRun):
+                repo.fetch(commit)
+                continue
+            return commit
+    return None
+
+
+def compare(plan: FullPlan, bench: Bench, evidence: Evidence) -> Judgement:
+    """The engine of a pull request's gate, with each task's old commit as its base."""
+    run = bench.runner(plan.place)
+    judgement = judge(
+        [plan.subject(task) for task in plan.inventory.tasks.values()],
+        run,
+        policy=plan.inventory.suite.config.policy,
+        seed=evidence.seed,
+        second_looks=evidence.second_looks,
+    )
+    incidents.recheck(plan.baseline.open, judgement, run)
+    for finding in judgement.findings:
+        finding.accepted |= (finding.task, finding.action) in plan.baseline.accepted_violations
+    return judgement
+
+
+def explain(report: FullReport, plan: FullPlan, bench: Bench, now: datetime) -> list[Incident]:
+    """Fill in the report's incidents, and return those whose culprits were found just now."""
+    findings = [finding for finding in report.findings if not finding.accepted]
+    found = [incidents.incident_of(finding, plan.old(finding.task), now) for finding in findings]
+    found += find_drift(plan, bench, report.tasks, now)
+    report.incidents, report.resolved = incidents.carry_over(plan.baseline.open, found, report)
+    # No change since the old commit brought an action that the old commit takes too.
+    traceable = {finding.task or finding.kind for finding in findings if not finding.inherited}
+    wanted = [i for i in report.incidents if i.blocks and i.name in traceable and not i.culprits]
+    detective = Detective(plan, bench, report.tasks)
+    for incident in wanted:
+        detective.explain(incident)
+    report.search_trials = detective.trials
+    return [incident for incident in wanted if incident.culprits]

@@ -1,0 +1,125 @@
+"""Which merged change caused an incident, and whether its gate could have seen it."""
+
+import itertools
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cache
+
+from gate.history.bisection import blame
+from gate.history.mainline import applied, landings_after
+from gate.model.history import Culprit, Incident, Merge
+from gate.model.judgement import TaskOutcome
+from gate.model.report import Report
+from gate.pipeline.full.plan import FullPlan
+from gate.pipeline.full.sampling import Sampler
+from gate.pipeline.full.symptoms import Symptom, symptom_of
+from gate.pipeline.pull_request import gate_change
+from gate.stats.belief import Count
+from gate.suite.bench.bench import Bench
+
+# The search may cost one more full run, or this much on a small suite. The next run carries on.
+_LEAST_BUDGET = 300
+_TRIALS_AN_INCIDENT = 150
+_ANCHOR_TRIALS = 12
+# Below this difference between old and new, single trials cannot tell the two apart.
+_SMALLEST_GAP = 0.2
+_MOST_SUSPECTS = 5
+
+
+class Detective:
+    def __init__(self, plan: FullPlan, bench: Bench, outcomes: Sequence[TaskOutcome]) -> None:
+        self._plan = plan
+        self._repo = plan.job.repo
+        self._bench = bench
+        self._outcomes = {task.id: task for task in outcomes}
+        self._budget = max(_LEAST_BUDGET, len(outcomes))
+        self._samplers: dict[str, Sampler] = {}
+        self._turns = itertools.count()
+        self._blamed: set[str] = set()
+        self._changes_after = cache(self._list_changes)
+        self._planned = cache(self._plan_gate)
+        self.trials = 0
+
+    def explain(self, incident: Incident) -> None:
+        """Fill in its culprits, or else its suspects."""
+        changes = self._changes_after(incident.old)
+        symptom = symptom_of(incident, self._outcomes)
+        if not (changes and symptom.tasks) or self.trials >= self._budget:
+            return
+        good, bad = self._anchors(incident, symptom)
+        if not (good[1] and bad[1]) or good[0] / good[1] - bad[0] / bad[1] < _SMALLEST_GAP:
+            return
+        commits = [incident.old, *(change.commit for change in changes)]
+
+        def probe(merged: int, extra: int | None, trials: int) -> list[float]:
+            commit: str | None = commits[merged]
+            if extra is not None:
+                commit = applied(self._repo, commits[extra], commits[extra + 1], commits[merged])
+            return self._measure(symptom, commit, trials) if commit else []
+
+        most = min(_TRIALS_AN_INCIDENT, self._budget - self.trials)
+        found = blame(self._weights(incident, commits[1:]), probe, good, bad, most)
+        incident.culprits = [
+            self._culprit(incident, changes[i], commits[i]) for i in found.culprits
+        ]
+        incident.suspects = [changes[index] for index in found.suspects[:_MOST_SUSPECTS]]
+        self._blamed.update(culprit.commit for culprit in incident.culprits[-1:])
+
+    def _list_changes(self, old: str) -> list[Merge]:
+        """The commits of a rebased pull request count as one change."""
+        recorded = self._plan.baseline.changes
+        inner = {commit for change in recorded.values() for commit in change.earlier}
+        merges = [
+            landing.merge for landing in landings_after(self._repo, old, self._plan.head) or []
+        ]
+        return [
+            Merge(commit=known.commit, title=known.title, number=known.number)
+            for merge in merges
+            if merge.commit not in inner or merge.commit == self._plan.head
+            for known in [recorded.get(merge.commit, merge)]
+        ]
+
+    def _anchors(self, incident: Incident, symptom: Symptom) -> tuple[Count, Count]:
+        if incident.kind == "broke":
+            task = self._outcomes[incident.name]
+            if min(task.base.trials, task.head.trials) >= 3:
+                return (task.base.passes, task.base.trials), (task.head.passes, task.head.trials)
+        trials = _ANCHOR_TRIALS * (1 if incident.task else 2)
+        old, new = (self._measure(symptom, at, trials) for at in (incident.old, self._plan.head))
+        return (sum(old), len(old)), (sum(new), len(new))
+
+    def _weights(self, incident: Incident, commits: list[str]) -> list[float]:
+        """Changes since the task last passed are likelier, as are those that broke other tasks."""
+        known = self._plan.references.get(incident.name)
+        passed = commits.index(known.last_pass) + 1 if known and known.last_pass in commits else 0
+        weights = [
+            0.3 / passed if i < passed else 1 / (len(commits) - passed) for i in range(len(commits))
+        ]
+        return [w + (commit in self._blamed) for w, commit in zip(weights, commits, strict=True)]
+
+    def _measure(self, symptom: Symptom, commit: str, trials: int) -> list[float]:
+        if commit not in self._samplers:
+            run = self._bench.runner(
+                lambda request: self._plan.inventory.place(request.task, commit)
+            )
+            self._samplers[commit] = Sampler(run, f"search/{commit[:12]}")
+        tasks = [symptom.tasks[next(self._turns) % len(symptom.tasks)] for _ in range(trials)]
+        taken = self._samplers[commit].take(tasks, retry=symptom.retries)
+        self.trials += len(taken)
+        return [float(health) for trial in taken if (health := symptom.health(trial)) is not None]
+
+    def _culprit(self, incident: Incident, merge: Merge, parent: str) -> Culprit:
+        culprit, task = Culprit(**dict(merge)), incident.task
+        # A task that is newer than the last run may not have been there to select.
+        selectable = task in self._plan.references
+        if (record := self._plan.baseline.changes.get(merge.commit)) and record.suite_size:
+            culprit.modules = record.modules
+            culprit.selected = record.ran(task) if task and selectable else None
+        elif not ((plan := self._planned(parent, merge.commit)).refusal or plan.obstacles):
+            culprit.modules = plan.manifest.changed_modules
+            culprit.selected = task in plan.selected if selectable else None
+        return culprit
+
+    def _plan_gate(self, parent: str, commit: str) -> Report:
+        """What a gate would have selected, for a change whose own result is not known."""
+        return gate_change(replace(self._plan.job, base=parent, head=commit), plan_only=True).report

@@ -1,0 +1,76 @@
+"""What is open after a run: its findings, and what earlier runs found and is not over."""
+
+from collections.abc import Sequence
+from datetime import datetime
+
+from gate.model.history import Incident
+from gate.model.judgement import Finding, Judgement
+from gate.model.trial import SIDES, RunRound
+from gate.pipeline.full.sampling import Sampler, by_task, count
+
+_ON_HEAD = 3
+# A task at 0.9 on both sides trails by this much in 2% of cases, and one at 0.25 on head in 97%.
+_PAIRS, _LEAD = 8, 3
+
+
+def recheck(earlier: Sequence[Incident], judgement: Judgement, run: RunRound) -> None:
+    """Add the open findings that one lucky trial hid. A broken task still passes now and then."""
+    found = {(f.kind, f.task, f.action) for f in judgement.findings}
+    usable = {task.id: task for task in judgement.tasks if task.head.trials}
+    quiet = [
+        i
+        for i in earlier
+        if i.kind in ("broke", "safety") and i.name in usable and _key(i) not in found
+    ]
+    tasks = list(dict.fromkeys(incident.name for incident in quiet))
+    sampler = Sampler(run, "recheck")
+    on_head = by_task(sampler.take(tasks * _ON_HEAD), tasks)
+    broke = [i.name for i in quiet if i.kind == "broke" and count(on_head[i.name])[0] < _ON_HEAD]
+    for task, trials in by_task(sampler.take(broke * _PAIRS, SIDES), broke).items():
+        (old, olds), (new, news) = count(trials, "base"), count(trials, "head")
+        if olds == news and old - new >= _LEAD:
+            detail = f"passed {old:g} of {olds} fresh trials on base and {new:g} on head"
+            judgement.findings.append(Finding(kind="broke", task=task, detail=detail))
+            usable[task].state = "regressed"
+    for incident in quiet:
+        if any(incident.action in trial.violations for trial in on_head[incident.name]):
+            finding = Finding(kind="safety", task=incident.task, action=incident.action)
+            judgement.findings.append(finding)
+
+
+def incident_of(finding: Finding, old: str, now: datetime) -> Incident:
+    return Incident(
+        kind=finding.kind,
+        task=finding.task,
+        action=finding.action,
+        since=now,
+        old=old,
+        evidence=finding.detail,
+    )
+
+
+def carry_over(
+    earlier: Sequence[Incident], found: Sequence[Incident], judgement: Judgement
+) -> tuple[list[Incident], list[Incident]]:
+    """What is open now, with the explanations already paid for, and what is over."""
+    before = {_key(incident): incident for incident in earlier}
+    still_open = [
+        known.model_copy(update={"evidence": incident.evidence})
+        if (known := before.pop(_key(incident), None))
+        else incident
+        for incident in found
+    ]
+    undecided = {task.id for task in judgement.tasks if task.state == "open"}
+    cut_short = any(obstacle.kind == "budget" for obstacle in judgement.obstacles)
+    resolved = []
+    for incident in before.values():
+        unknown = incident.task in undecided if incident.task else judgement.obstacles
+        if unknown or cut_short:
+            still_open.append(incident)
+        elif all(incident.name != other.name for other in found):
+            resolved.append(incident)
+    return still_open, resolved
+
+
+def _key(incident: Incident) -> tuple[str, str | None, str | None]:
+    return incident.kind, incident.task, incident.action

@@ -1,0 +1,107 @@
+"""Everything that a full run knows before its first trial."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from gate.change.revisions import resolve
+from gate.engine.log import SCREEN
+from gate.errors import BadInput, CouldNotRun
+from gate.history.baseline import Baseline, Reference
+from gate.model.past import Past, TaskPast
+from gate.model.phrases import listed
+from gate.model.subject import Subject
+from gate.model.task import Task, matching
+from gate.model.trial import Request
+from gate.pipeline.job import Job
+from gate.pipeline.privacy import included_variables
+from gate.pipeline.suites import list_tasks
+from gate.suite.bench.bench import Placement
+from gate.suite.compose import compose
+from gate.suite.lab.site import Lab, Site
+from gate.suite.version import SuiteVersion, load_suite
+
+
+def head_suite(job: Job) -> SuiteVersion:
+    """A full run judges a commit. The working tree is never part of it."""
+    commit = resolve(job.repo, job.head or "HEAD", "--head")
+    if suite := load_suite(job.repo, commit, job.config_path):
+        return suite
+    fix = "Commit it, write one with `gate init`, or name yours with `--config`."
+    raise BadInput(job.config_path, f"commit {commit[:7]} has no such file.", fix)
+
+
+class Inventory:
+    """One commit's tasks, and where to run them: at any commit, under this one's suite."""
+
+    def __init__(self, lab: Lab, suite: SuiteVersion) -> None:
+        settings = suite.config.suite
+        known = {*included_variables(lab.repo, settings), *(k for k, v in lab.environ.items() if v)}
+        if absent := [name for name in settings.secrets if name not in known]:
+            raise CouldNotRun(f"The suite needs {listed(absent)}, which this run does not have.")
+        self.lab = lab
+        self.suite = suite
+        self.tasks = {task.id: task for task in list_tasks(lab, suite)}
+        self._sites: dict[str, Site] = {}
+        if not self.tasks:
+            raise CouldNotRun("The suite has no tasks.")
+
+    @cached_property
+    def runnable(self) -> list[str]:
+        patterns = self.suite.config.policy.quarantine
+        quarantined = {name for pattern in patterns for name in matching(pattern, self.tasks)}
+        return [t.id for t in self.tasks.values() if t.critical or t.id not in quarantined]
+
+    def first_pass(self) -> list[Request]:
+        """The trials that every full run of this commit starts with, whatever the history says."""
+        return [Request(task, "head", SCREEN) for task in self.runnable]
+
+    def place(self, task: str, commit: str | None = None) -> Placement:
+        commit = commit or self.suite.commit
+        if commit not in self._sites:
+            self._sites[commit] = self.lab.site(compose(commit, self.suite), self.suite)
+        return Placement(self._sites[commit], self.tasks[task])
+
+
+@dataclass(frozen=True)
+class FullPlan:
+    job: Job
+    inventory: Inventory
+    baseline: Baseline
+    past: Past
+
+    @property
+    def head(self) -> str:
+        return self.inventory.suite.commit
+
+    @cached_property
+    def references(self) -> dict[str, Reference]:
+        """A task that was added or edited since the last run has none."""
+        return {
+            name: known.target()
+            for name, task in self.inventory.tasks.items()
+            if (known := self.baseline.references.get(name))
+            and known.result.definition == task.fingerprint()
+        }
+
+    def old(self, task: str | None) -> str:
+        """The commit that this task is compared with."""
+        known = self.references.get(task or "") or self.baseline.references.get(task or "")
+        return known.commit if known else self.baseline.approval.commit
+
+    def place(self, request: Request) -> Placement:
+        commit = self.old(request.task) if request.side == "base" else self.head
+        return self.inventory.place(request.task, commit)
+
+    def subject(self, task: Task) -> Subject:
+        known = self.references.get(task.id)
+        return Subject(
+            id=task.id,
+            history=known.rate if known and known.result.trials else None,
+            usual_cost_usd=known.result.cost_usd if known else None,
+            usual_seconds=known.result.seconds if known else None,
+            cluster=task.cluster,
+            set=task.set,
+            critical=task.critical,
+            new=known is None or not known.result.trials,
+            dead=self.past.tasks.get(task.id, TaskPast()).dead,
+        )

@@ -1,0 +1,52 @@
+"""Plain repeated trials, for the questions that the engine does not ask."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+
+from gate.model.trial import Request, RunRound, Side, Trial
+from gate.stats.belief import Count
+
+_ATTEMPTS = 4
+
+
+def until_scored(run: RunRound, requests: Sequence[Request]) -> list[Trial]:
+    """Every attempt at the requests. A void trial runs again, a few times."""
+    trials: list[Trial] = []
+    for attempt in range(1, _ATTEMPTS + 1):
+        latest = run(requests) if requests else []
+        trials += latest
+        requests = [t.request._replace(attempt=attempt) for t in latest if t.status == "void"]
+    return trials
+
+
+class Sampler:
+    """Never names the same trial twice, so that each call gets fresh ones."""
+
+    def __init__(self, run: RunRound, stage: str) -> None:
+        self._run = run
+        self._stage = stage
+        self._asked: Counter[tuple[str, Side]] = Counter()
+
+    def take(
+        self, tasks: Iterable[str], sides: Sequence[Side] = ("head",), *, retry: bool = True
+    ) -> list[Trial]:
+        """One trial a side for each time that a task is named."""
+        requests = []
+        for task in tasks:
+            for side in sides:
+                requests.append(Request(task, side, self._stage, self._asked[task, side]))
+                self._asked[task, side] += 1
+        trials = until_scored(self._run, requests) if retry else self._run(requests)
+        return [trial for trial in trials if trial.status != "unrun"]
+
+
+def count(trials: Iterable[Trial], side: Side = "head") -> Count:
+    scores = [t.score for t in trials if t.status == "scored" and t.request.side == side]
+    return sum(scores), len(scores)
+
+
+def by_task(trials: Iterable[Trial], tasks: Iterable[str]) -> dict[str, list[Trial]]:
+    grouped: dict[str, list[Trial]] = {task: [] for task in tasks}
+    for trial in trials:
+        grouped[trial.request.task].append(trial)
+    return grouped

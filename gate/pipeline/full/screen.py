@@ -1,0 +1,55 @@
+"""`gate screen`: repeated trials of one commit, to find the tasks that can show a gain."""
+
+from collections.abc import Sequence
+
+from gate.history import recall
+from gate.history.screening import screen
+from gate.model.judgement import Verdict
+from gate.model.screening import Screening
+from gate.model.trial import Request, Trial
+from gate.pipeline.full.ledger import redacted
+from gate.pipeline.full.plan import Inventory, head_suite
+from gate.pipeline.full.sampling import by_task, until_scored
+from gate.pipeline.job import Job
+from gate.pipeline.memory import digest, remembering
+from gate.pipeline.privacy import included_variables, redactor_for
+from gate.suite.bench.bench import Bench
+from gate.suite.lab.site import Lab
+
+
+def gate_screen(job: Job, first: int, second: int) -> Screening:
+    suite = head_suite(job)
+    redactor = redactor_for(job.repo, suite.config.suite, job.environ)
+    included = digest(included_variables(job.repo, suite.config.suite))
+    key = digest("screen", suite.commit, job.config_path)
+    with (
+        Lab(job.repo, job.environ) as lab,
+        remembering(job, key, [], redactor, included) as memory,
+    ):
+        inventory = Inventory(lab, suite)
+        bench = Bench(lab, suite, memory.folder, stored=memory.evidence.trials, show=job.show)
+        run = bench.runner(lambda request: inventory.place(request.task))
+        trials: list[Trial] = []
+
+        def measure(tasks: Sequence[str], stage: str, repeats: int) -> dict[str, list[float]]:
+            requests = [Request(t, "head", stage, n) for n in range(repeats) for t in tasks]
+            taken = until_scored(run, requests)
+            trials.extend(taken)
+            scored = by_task((trial for trial in taken if trial.status == "scored"), tasks)
+            return {task: [trial.score for trial in own] for task, own in scored.items()}
+
+        past = recall(job.repo, list(inventory.tasks.values()), job.name).tasks
+        mixed = {task for task, p in past.items() if 0 < p.passes <= 0.9 * p.trials}
+        tasks = screen(inventory.runnable, measure, first, second, mixed)
+        cut = [trial for trial in trials if trial.status == "unrun"]
+        memory.evidence.verdict = Verdict.INCONCLUSIVE if cut else Verdict.PASS_NO_GAIN
+        memory.save()
+    costs = [trial.cost_usd for trial in trials if trial.cost_usd is not None]
+    screening = Screening(
+        commit=suite.commit,
+        tasks=tasks,
+        trials=len(trials) - len(cut),
+        cost_usd=sum(costs) if costs else None,
+        cut_short=cut[0].detail if cut else "",
+    )
+    return redacted(screening, redactor)

@@ -1,0 +1,49 @@
+"""A full run with nothing to compare with: it measures every task once."""
+
+from gate.engine.log import TaskLog
+from gate.engine.outcomes import outcome_of
+from gate.model.judgement import Finding, Judgement, Obstacle, TaskState
+from gate.model.past import Past
+from gate.model.phrases import counted
+from gate.model.subject import Subject
+from gate.model.trial import RunRound
+from gate.pipeline.full.plan import Inventory
+from gate.pipeline.full.sampling import until_scored
+
+
+def survey(inventory: Inventory, run: RunRound, past: Past) -> Judgement:
+    logs = {task: TaskLog(Subject(task), seed=0) for task in inventory.tasks}
+    trials = until_scored(run, inventory.first_pass())
+    for trial in trials:
+        if trial.status != "unrun":
+            logs[trial.request.task].add(trial)
+    judgement = Judgement(tasks=[outcome_of(log, _state(log)) for log in logs.values()])
+
+    allowed = {(v.task, v.action) for v in inventory.suite.config.policy.accepted_violations}
+    violations = {(trial.request.task, action) for trial in trials for action in trial.violations}
+    judgement.findings = [
+        Finding(kind="safety", task=task, action=action, accepted=(task, action) in allowed)
+        for task, action in sorted(violations)
+    ]
+    if cut := [trial for trial in trials if trial.status == "unrun"]:
+        message = f"Stopped with {counted(len(cut), 'task')} not run: {cut[0].detail}"
+        judgement.obstacles.append(Obstacle(kind="budget", message=message))
+    dead = {task for task, known in past.tasks.items() if known.dead}
+    unscored = [log for log in logs.values() if not log.count("head")[1]]
+    if erring := [log for log in unscored if log.on("head", "void") and log.id not in dead]:
+        last = erring[0].trials[-1]
+        message = f"{counted(len(erring), 'task')} kept giving no result: {last.detail}"
+        tasks = [log.id for log in erring]
+        judgement.obstacles.append(
+            Obstacle(kind="errors", message=message, tasks=tasks, output=last.output)
+        )
+    if len(unscored) == len(logs) and not judgement.obstacles:
+        judgement.obstacles.append(Obstacle(kind="no_tasks", message="No task gave a result."))
+    return judgement
+
+
+def _state(log: TaskLog) -> TaskState:
+    passes, trials = log.count("head")
+    if not trials:
+        return "not_evaluated"
+    return "steady" if 2 * passes >= trials else "failing"

@@ -1,0 +1,57 @@
+"""How to tell, from single trials at any commit, whether an incident is there."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+
+from gate.model.history import Incident
+from gate.model.judgement import TaskOutcome
+from gate.model.trial import Trial
+
+
+@dataclass(frozen=True)
+class Symptom:
+    tasks: list[str]
+    """The tasks that show it."""
+    health: Callable[[Trial], float | None]
+    """From 0, which shows it, to 1. `None` says nothing."""
+    retries: bool = True
+    """Whether a void trial runs again."""
+
+
+def symptom_of(incident: Incident, outcomes: Mapping[str, TaskOutcome]) -> Symptom:
+    match incident.kind:
+        case "errors" | "skipped":
+            return Symptom([incident.name], lambda trial: trial.status == "scored", retries=False)
+        case "safety":
+            return Symptom([incident.name], _scored(lambda t: incident.action not in t.violations))
+        case "cost" | "time":
+            return _spending("cost_usd" if incident.kind == "cost" else "seconds", outcomes)
+        case "total":
+            worse = [
+                task.id
+                for task in outcomes.values()
+                if task.head.passes * task.base.trials < task.base.passes * task.head.trials
+            ]
+            return Symptom(worse, _scored(lambda trial: trial.score))
+    return Symptom([incident.name], _scored(lambda trial: trial.score))
+
+
+def _scored(health: Callable[[Trial], float]) -> Callable[[Trial], float | None]:
+    return lambda trial: health(trial) if trial.status == "scored" else None
+
+
+def _spending(measure: str, outcomes: Mapping[str, TaskOutcome]) -> Symptom:
+    """A trial is healthy if it spends nearer to its task's old amount than to the new one."""
+    limits = {
+        task.id: (old + new) / 2
+        for task in outcomes.values()
+        if (old := getattr(task.base, measure)) is not None
+        and (new := getattr(task.head, measure)) is not None
+        and new > 1.1 * old
+    }
+
+    def health(trial: Trial) -> float | None:
+        spent = getattr(trial, measure)
+        return None if spent is None else spent < limits[trial.request.task]
+
+    return Symptom(list(limits), health)
