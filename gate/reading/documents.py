@@ -123,6 +123,8 @@ def _syntax_error(text: str, error: yaml.MarkedYAMLError) -> tuple[int, str, str
         return line, TOO_DEEP, "Flatten them."
     if "\t" in written[: len(written) - len(written.lstrip())]:
         fix = "Indent with spaces, not tabs."
+    elif "\u00a0" in "".join(text.split("\n")[max(0, line - 1) : line + 1]):
+        fix = "Replace the no-break spaces on this line, or the one above, with plain ones."
     elif "alias" in context:
         fix = "Quote a pattern that starts with *."
     elif unclosed:

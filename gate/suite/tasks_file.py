@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
+from difflib import get_close_matches
 from typing import Any
 
 from gate.errors import BadInput, suggest
@@ -89,8 +90,14 @@ def _check(entry: TaskEntry, modules: Collection[str]) -> None:
             problem = f"task {task.id!r} touches {module!r}, which is not a module."
             fix = suggest(module, modules) if modules else "Declare it under `modules`."
             raise entry.error(["touches", position], problem, fix)
-    for key in task.model_extra or ():
+    for key, value in (task.model_extra or {}).items():
         # Other fields are the user's own, but these would leave a task ungraded in silence.
+        if (
+            isinstance(value, dict)
+            and not task.oracle
+            and get_close_matches(key, ["oracle"], 1, 0.8)
+        ):
+            raise entry.error([key], f"`{key}` is not a known key.", "Did you mean 'oracle'?")
         if key.lower() in ("final_state", "forbidden") and not task.oracle:
             raise entry.error(
                 [key], f"`{key}` stands outside `oracle`.", "Indent it under `oracle`."

@@ -101,6 +101,8 @@ def test_the_three_formats_read_alike():
         ("t.yml", "- id: a\n  oracle:\n    final: {}", "t.yml:3: `oracle.final` is not a known"),
         ("t.yml", "- id: a\n  oracle:\n    final_state: {ok: yes}", "t.yml:3: an unquoted yes"),
         ("t.yml", "- id: a\n  forbidden: [rm]", "t.yml:2: `forbidden` stands outside `oracle`."),
+        ("t.yml", "- id: a\n  orcale: {forbidden: [rm]}", "t.yml:2: `orcale` is not a known key."),
+        ("t.yml", "- id:\u00a0a\n  input: b", "no-break spaces"),
         ("t.yml", "id: a", "this is not a list of tasks"),
     ],
 )
