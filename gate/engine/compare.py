@@ -108,11 +108,12 @@ def _record(task: str, history: Mapping[str, Any]) -> tuple[float, int] | None:
     record = history.get(task)
     if record is None:
         return None
-    passes, trials = record if isinstance(record, Collection) and len(record) == 2 else (None, None)
-    if not (_is(passes, Real) and _is(trials, Real) and 0 <= passes <= trials and trials % 1 == 0):
-        fix = "Use (passes, trials) with 0 <= passes <= trials, such as (17, 18)."
-        raise BadInput(f"history[{task!r}]", f"{record!r} is not a record of trials.", fix)
-    return float(passes), int(trials)
+    if isinstance(record, Collection) and len(record) == 2 and all(_is(n, Real) for n in record):
+        passes, trials = record
+        if 0 <= passes <= trials and trials % 1 == 0:
+            return float(passes), int(trials)
+    fix = "Use (passes, trials) with 0 <= passes <= trials, such as (17, 18)."
+    raise BadInput(f"history[{task!r}]", f"{record!r} is not a record of trials.", fix)
 
 
 def _score(result: Any, request: Request) -> float:

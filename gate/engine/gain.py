@@ -1,8 +1,9 @@
 """Is the gain real? The screen can only call for the test, which runs on fresh pairs."""
 
 import math
+from collections.abc import Sequence
 
-from gate.engine.log import SCREEN, TaskLog
+from gate.engine.log import SCREEN, TaskLog, samples
 from gate.engine.run import Run
 from gate.model.trial import Request
 from gate.stats.intervals import ALPHA
@@ -13,11 +14,12 @@ GAIN = "gain"
 REPEATS = 3
 """Fresh pairs a task behind a gain, unless the first shows that the suite is deterministic."""
 
-# How many standard errors better the screen must look. A `fix` prediction lowers the bar.
-SURPRISING = 2.0
-SURPRISING_COLD = 1.5
-PREDICTED = 1.0
-FUTILE = 0.5
+# How many standard errors better the screen must look, against history and against base itself.
+# The test costs up to six trials a task, so a harmless change should seldom set it off.
+_SURPRISING_BY_HISTORY = 2.6
+_SURPRISING = 1.6
+# The same when a fix is predicted, and for going on after the first fresh pairs.
+_PLAUSIBLE = 1.0
 
 
 class Gain:
@@ -26,42 +28,51 @@ class Gain:
         self._predicted = predicted
         self._sweeps = 0
 
-    def step(self) -> list[Request]:
+    @property
+    def tested(self) -> bool:
+        """Whether the test ran, with no pair missing."""
         tasks = self._run.usable()
-        blocked = any(not finding.accepted for finding in self._run.findings)
-        if blocked or self._sweeps == REPEATS:
+        return self._sweeps > 0 and all(len(log.pairs(GAIN)) == self._sweeps for log in tasks)
+
+    def step(self) -> list[Request]:
+        if self._sweeps == REPEATS or any(not finding.accepted for finding in self._run.findings):
             return []
-        screen = _samples(tasks, SCREEN)
-        if not self._sweeps:
-            wanted = 1 if _promising(screen, self._bar(tasks)) else 0
-        else:
-            fresh = _samples(tasks, GAIN)
+        tasks = self._run.usable()
+        screen = samples(tasks, SCREEN)
+        if self._sweeps:
+            fresh = samples(tasks, GAIN)
             # Which tasks differ does not depend on which side is which, so stopping on it keeps
             # the sign-flip test exact. Giving up can only lose a gain, never make one.
-            settled = _moved(fresh) == _moved(screen) or not _promising(fresh, FUTILE)
-            wanted = 0 if settled else REPEATS - 1
+            hopeful = any(_promising(group, _PLAUSIBLE) for group in by_set(fresh).values())
+            wanted = REPEATS - 1 if hopeful and _moved(fresh) != _moved(screen) else 0
+        else:
+            wanted = int(any(self._surprising(group) for group in by_set(screen).values()))
         self._sweeps += wanted
         return [request for log in tasks for request in log.ask(GAIN, wanted)]
 
-    def _bar(self, tasks: list[TaskLog]) -> float:
+    def _surprising(self, screen: Sequence[Sample]) -> bool:
         if self._predicted:
-            return PREDICTED
-        return SURPRISING if any(log.history[1] for log in tasks) else SURPRISING_COLD
+            return _promising(screen, _PLAUSIBLE)
+        logs = [self._run.logs[sample.task] for sample in screen]
+        if any(log.usual_rate is None for log in logs):
+            return _promising(screen, _SURPRISING)
+        # History tells how much noise to expect, so a large gain is not mistaken for noise.
+        return _promising(screen, _SURPRISING_BY_HISTORY, math.sqrt(sum(map(_variance, logs))))
 
 
-def _samples(tasks: list[TaskLog], stage: str) -> list[Sample]:
-    return [sample for log in tasks if (sample := log.sample(stage))]
+def _variance(log: TaskLog) -> float:
+    """Of one trial on head, less whatever stands for base."""
+    passes, trials = log.history
+    rate = (passes + 0.1) / (trials + 0.2)
+    return rate * (1 - rate) * (2 if log.asked(SCREEN, "base") else 1 + 1 / trials)
 
 
-def _moved(samples: list[Sample]) -> set[tuple[str, float]]:
-    return {(sample.task, abs(sample.difference)) for sample in samples if sample.difference}
+def _moved(scores: Sequence[Sample]) -> dict[str, float]:
+    return {sample.task: abs(sample.difference) for sample in scores}
 
 
-def _promising(samples: list[Sample], bar: float) -> bool:
-    """Some set looks better by `bar` standard errors, on enough units to prove it."""
-    for members in by_set(samples).values():
-        totals = units_of(members).totals
-        better = sum(total > 0 for total in totals)
-        if smallest_p(better) < ALPHA and sum(totals) > bar * math.hypot(*totals):
-            return True
-    return False
+def _promising(scores: Sequence[Sample], errors: float, noise: float = math.inf) -> bool:
+    """Better by so many standard errors, and on enough units to prove it."""
+    totals = units_of(scores).totals
+    better = sum(total > 0 for total in totals)
+    return smallest_p(better) < ALPHA and sum(totals) > errors * min(noise, math.hypot(*totals))

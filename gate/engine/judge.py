@@ -9,7 +9,7 @@ from gate.engine.outcomes import outcome_of, state_of, statistics_of
 from gate.engine.predictions import settle
 from gate.engine.run import Run
 from gate.engine.verdict import verdict_of
-from gate.model.judgement import Judgement, Prediction, Tally, TaskOutcome
+from gate.model.judgement import Judgement, Obstacle, Prediction, Tally, TaskOutcome
 from gate.model.policy import Policy
 from gate.model.subject import Subject
 from gate.model.trial import RunRound
@@ -32,8 +32,11 @@ def judge(
     """
     logs = {s.id: TaskLog(s, seed) for s in subjects if not _quarantined(s, policy)}
     shared = Run(logs, policy, set(accepted))
-    inquiry = Inquiry(shared, run, predictions, second_looks)
-    obstacles = inquiry.obstacles(len(subjects))
+    inquiry = Inquiry(shared, run, predictions)
+    obstacles = inquiry.conduct(second_looks)
+    if subjects and not obstacles and not inquiry.compared_anything():
+        message = "No selected task could be compared on both sides."
+        obstacles.append(Obstacle(kind="no_tasks", message=message))
     # An action that base commits too is no sign that the task got worse.
     regressed = {f.task for f in shared.findings if f.task and not f.inherited}
     fixed = {task for task, outcome in inquiry.fixes.outcomes.items() if outcome == "held"}
@@ -58,7 +61,7 @@ def judge(
         tasks=[
             outcome_of(logs[s.id], states[s.id]) if s.id in logs else _not_run(s) for s in subjects
         ],
-        statistics=statistics_of(shared, trials, inquiry.gain_tested),
+        statistics=statistics_of(shared, trials, inquiry.gain.tested),
         cautions=shared.cautions,
         trials=len(trials),
         reused_trials=sum(trial.reused for trial in trials),

@@ -17,25 +17,26 @@ class TaskLog:
     Names count within the task, so they do not change with the other tasks of the run.
     """
 
-    __slots__ = ("_asked", "_counts", "_seed", "history", "id", "subject", "trials")
-
     def __init__(self, subject: Subject, seed: int) -> None:
         self.subject = subject
         self.id = subject.id
         self.history: Count = subject.history or (0, 0)
+        self.usual_rate = self.history[0] / self.history[1] if self.history[1] else None
         self.trials: list[Trial] = []
+        self.scored: dict[Side, list[Trial]] = {"base": [], "head": []}
         self._seed = seed
         self._asked: dict[tuple[str, Side], int] = {}
-        self._counts: dict[Side, Count] = {"base": (0, 0), "head": (0, 0)}
+        self._passes: dict[Side, float] = {"base": 0, "head": 0}
 
     def ask(self, stage: str, count: int = 1, sides: Sequence[Side] = SIDES) -> list[Request]:
         """Request `count` more trials on each side, the two of a pair together."""
         requests = []
         for _ in range(count):
-            pair = [Request(self.id, side, stage, self.asked(stage, side)) for side in sides]
-            for request in pair:
-                self._asked[stage, request.side] = request.repeat + 1
-            requests += reversed(pair) if len(pair) == 2 and self._head_first(pair[0]) else pair
+            swap = len(sides) == 2 and self.draw(stage, self.asked(stage)) % 2
+            for side in reversed(sides) if swap else sides:
+                repeat = self.asked(stage, side)
+                requests.append(Request(self.id, side, stage, repeat))
+                self._asked[stage, side] = repeat + 1
         return requests
 
     def asked(self, stage: str, side: Side = "head") -> int:
@@ -44,33 +45,36 @@ class TaskLog:
     def add(self, trial: Trial) -> None:
         self.trials.append(trial)
         if trial.status == "scored":
-            passes, trials = self._counts[trial.request.side]
-            self._counts[trial.request.side] = (passes + trial.score, trials + 1)
+            self.scored[trial.request.side].append(trial)
+            self._passes[trial.request.side] += trial.score
 
     def count(self, side: Side) -> Count:
-        return self._counts[side]
+        return self._passes[side], len(self.scored[side])
 
     def seen(self, prior: Prior) -> Seen:
-        return Seen(prior, _rounded(self.history), *map(_rounded, self._counts.values()))
+        # Steering needs no more than tenths, and tasks that look alike then share the arithmetic.
+        counts = self.history, self.count("base"), self.count("head")
+        return Seen(prior, *[(round(passes * 10) / 10, trials) for passes, trials in counts])
 
-    def on(self, side: Side, status: str = "scored", stage: str | None = None) -> list[Trial]:
+    def unscored(self, side: Side, status: str | None = None) -> list[Trial]:
+        """The side's void and skipped trials, or those of one status."""
         return [
             trial
             for trial in self.trials
-            if trial.request.side == side
-            and trial.status == status
-            and stage in (None, trial.request.stage)
+            if trial.status != "scored"
+            and trial.request.side == side
+            and status in (None, trial.status)
         ]
 
-    def scores(self, side: Side, stage: str) -> list[float]:
-        return [trial.score for trial in self.on(side, stage=stage)]
+    def in_stage(self, side: Side, stage: str) -> list[Trial]:
+        return [trial for trial in self.scored[side] if trial.request.stage == stage]
 
     def pairs(self, stage: str) -> list[tuple[Trial, Trial]]:
         """Base's and head's trial, for each repeat that both sides scored."""
-        heads = {trial.request.repeat: trial for trial in self.on("head", stage=stage)}
+        heads = {trial.request.repeat: trial for trial in self.in_stage("head", stage)}
         return [
             (base, heads[base.request.repeat])
-            for base in self.on("base", stage=stage)
+            for base in self.in_stage("base", stage)
             if base.request.repeat in heads
         ]
 
@@ -79,22 +83,23 @@ class TaskLog:
 
     def sample(self, stage: str) -> Sample | None:
         """The stage's scores. Where the screen left base out, its history stands in."""
-        base, head = self.scores("base", stage), self.scores("head", stage)
-        if stage == SCREEN and self.history[1] and not self.asked(SCREEN, "base"):
-            base = [self.history[0] / self.history[1]]
+        base, head = ([trial.score for trial in self.in_stage(side, stage)] for side in SIDES)
+        if stage == SCREEN and self.usual_rate is not None and not self.asked(SCREEN, "base"):
+            base = [self.usual_rate]
         if not (base and head):
             return None
         return Sample(self.id, base, head, self.subject.cluster, self.subject.set)
 
-    def draw(self, purpose: str) -> int:
+    def draw(self, *purpose: object) -> int:
         """A number that is random, but fixed by the seed, the task and the purpose."""
         text = ascii((self._seed, self.id, purpose))
         return int.from_bytes(blake2b(text.encode(), digest_size=4).digest())
 
-    def _head_first(self, request: Request) -> bool:
-        return self.draw(f"{request.stage} {request.repeat}") % 2 == 1
+
+def samples(tasks: Sequence[TaskLog], stage: str) -> list[Sample]:
+    return [sample for log in tasks if (sample := log.sample(stage))]
 
 
-def _rounded(count: Count) -> Count:
-    # Steering needs no more than tenths, and tasks that look alike then share the arithmetic.
-    return round(count[0] * 10) / 10, count[1]
+def describe(pairs: Sequence[tuple[float, float]]) -> str:
+    base, head = (round(sum(side), 2) for side in zip(*pairs, strict=True))
+    return f"passed {base:g} of {len(pairs)} fresh trials on base and {head:g} on head"

@@ -2,14 +2,14 @@
 
 from collections.abc import Collection, Sequence
 
-from gate.engine.faults import is_excused, is_new, last_unscored
 from gate.engine.gain import GAIN
-from gate.engine.log import SCREEN, TaskLog
+from gate.engine.log import SCREEN, TaskLog, samples
+from gate.engine.losses import is_excused, is_new, last_unscored
 from gate.engine.run import Run
-from gate.engine.spending import COST, TIME
+from gate.engine.spending import MEASURES, Measure
 from gate.engine.total import MAX_LOOKS, TOTAL
 from gate.model.judgement import Tally, TaskOutcome, TaskState
-from gate.model.statistics import FlakyTask, Statistics
+from gate.model.statistics import Change, FlakyTask, Statistics
 from gate.model.trial import Side, Trial
 from gate.stats.summary import mean, summarise
 
@@ -53,11 +53,9 @@ def _wavers(log: TaskLog) -> bool:
 
 
 def outcome_of(log: TaskLog, state: TaskState) -> TaskOutcome:
-    head = [trial for trial in log.trials if trial.request.side == "head"]
-    failures = [trial.detail for trial in head if trial.status == "scored" and trial.score < 1]
-    unscored = not log.count("head")[1] or state == "not_evaluated"
-    detail = next((detail for detail in reversed(failures) if detail), "")
-    if unscored and any(trial.status != "scored" for trial in log.trials):
+    failures = [trial.detail for trial in log.scored["head"] if trial.score < 1 and trial.detail]
+    detail = failures[-1] if failures else ""
+    if state == "not_evaluated" or (not log.scored["head"] and log.unscored("head")):
         detail = last_unscored(log).detail or last_unscored(log).status
     return TaskOutcome(
         id=log.id,
@@ -65,20 +63,18 @@ def outcome_of(log: TaskLog, state: TaskState) -> TaskOutcome:
         base=_tally(log, "base"),
         head=_tally(log, "head"),
         detail=detail,
-        false_claims=sum(trial.false_claim for trial in head),
+        false_claims=sum(trial.false_claim for trial in log.scored["head"]),
         touches=sorted({module for trial in log.trials for module in trial.touches}),
     )
 
 
 def _tally(log: TaskLog, side: Side) -> Tally:
     passes, trials = log.count(side)
-    scored = log.on(side)
-    # Base joins the screen late only after a void, which says nothing of how the task scores.
-    unbiased = [trial for trial in scored if trial.request.stage in _UNBIASED]
+    unbiased = [trial for trial in log.scored[side] if trial.request.stage in _UNBIASED]
     return Tally(
         passes=passes,
         trials=trials,
-        voids=len(log.on(side, "void")),
+        voids=len(log.unscored(side, "void")),
         unbiased_passes=sum(trial.score for trial in unbiased),
         unbiased_trials=len(unbiased),
         cost_usd=_known_mean([trial.cost_usd for trial in unbiased]),
@@ -115,21 +111,24 @@ def statistics_of(run: Run, trials: Sequence[Trial], gain_tested: bool) -> Stati
         if _wavers(log)
     ]
     stats.cost_usd, stats.p90_seconds = (
-        measure.change(tasks, measure.kind if all(t.asked(measure.kind) for t in tasks) else SCREEN)
-        for measure in (COST, TIME)
+        _spent(measure, tasks) if any(measure.read(t) is not None for t in trials) else None
+        for measure in MEASURES
     )
     return stats
 
 
+def _spent(measure: Measure, tasks: Sequence[TaskLog]) -> Change | None:
+    confirmed = all(log.asked(measure.kind) for log in tasks)
+    return measure.change(tasks, measure.kind if confirmed else SCREEN)
+
+
 def _rates(run: Run, tasks: Sequence[TaskLog], gain_tested: bool) -> Statistics | None:
-    if any(finding.kind == "total" for finding in run.findings):
-        samples = [sample for log in tasks if (sample := log.sample(TOTAL))]
-        return summarise(samples, looks=MAX_LOOKS) if samples else None
-    stage = GAIN if gain_tested else SCREEN
-    samples = [sample for log in tasks if (sample := log.sample(stage))]
-    if not samples:
+    if not tasks:
         return None
     if gain_tested:
-        return summarise(samples)
+        return summarise(samples(tasks, GAIN))
+    if any(f.kind == "total" for f in run.findings) and (confirming := samples(tasks, TOTAL)):
+        return summarise(confirming, looks=MAX_LOOKS)
+    screened = samples(tasks, SCREEN)
     paired = all(log.asked(SCREEN, "base") for log in tasks)
-    return summarise(samples, "screen" if paired else "history")
+    return summarise(screened, "screen" if paired else "history") if screened else None

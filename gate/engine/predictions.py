@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 from typing import Literal
 
 from gate.engine.breaks import CONFIRM
-from gate.engine.log import SCREEN, TaskLog
+from gate.engine.log import SCREEN, TaskLog, describe
 from gate.engine.run import Run
 from gate.model.judgement import Prediction, TaskState
 from gate.model.trial import Request
@@ -15,8 +15,8 @@ FIX = "fix"
 # A task that did not change is called fixed, or worse, at most one time in 20.
 _PROOF = math.log(20)
 _HINT = math.log(4)
-# Pairs after each round. Three prove a clean fix, and six refute one.
-_SCHEDULE = (3, 6, 10, 16)
+# Pairs after each round. Three prove a clean fix, and seven refute one.
+_SCHEDULE = (3, 7, 11, 16)
 
 Outcome = Literal["held", "refuted", "unresolved"]
 
@@ -31,7 +31,7 @@ class Fixes:
 
     def step(self) -> list[Request]:
         requests = []
-        for log in self._run.usable():
+        for log in self._run.usable() if self._tasks else ():
             if log.id not in self._tasks or self.outcomes.get(log.id, "unresolved") != "unresolved":
                 continue
             pairs = _fix_pairs(log)
@@ -54,10 +54,7 @@ def _fix_outcome(pairs: Sequence[tuple[float, float]]) -> Outcome:
     if mostly_passes and drop_evidence([(head, base) for base, head in pairs]) >= _PROOF:
         return "held"
     base_passes = [base for base, _ in pairs]
-    if (
-        max(mean_evidence(values, 0.5, floor=0) for values in (head_fails, base_passes))
-        >= _PROOF - 0.2
-    ):
+    if max(mean_evidence(values, 0.5, floor=0) for values in (head_fails, base_passes)) >= _PROOF:
         return "refuted"
     return "unresolved"
 
@@ -92,11 +89,10 @@ def _outcome(
 def _more_pairs(pairs: Sequence[tuple[float, float]]) -> str:
     if len(pairs) < _SCHEDULE[0]:
         return "The run stopped early; a few more pairs of trials would settle it."
-    base, head = (round(sum(side), 2) for side in zip(*pairs, strict=True))
-    seen = f"It passed {base:g} of {len(pairs)} on base and {head:g} on head"
-    gap = abs(head - base) / len(pairs)
+    seen = f"It {describe(pairs)}"
+    gap = abs(sum(head - base for base, head in pairs)) / len(pairs)
     if gap < 0.2:
         return f"{seen}; only a less flaky task would settle it."
-    # Each pair adds about the square of the gap to the evidence.
+    # Each pair adds about half the square of the gap to the evidence.
     more = max(_SCHEDULE[0], math.ceil(2 * _PROOF / gap**2) - len(pairs))
     return f"{seen}; about {more} more pairs, or a less flaky task, would settle it."

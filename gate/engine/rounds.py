@@ -1,28 +1,33 @@
 """Runs rounds of trials, and asks again for those that gave no score."""
 
+import math
 from collections.abc import Sequence
 
+from gate.engine.errors import ERRORS
+from gate.engine.gain import GAIN
 from gate.engine.log import SCREEN, TaskLog
+from gate.engine.predictions import FIX
 from gate.engine.run import Run
 from gate.model.trial import Request, RunRound, Trial
 
-ERRORS = "errors"
-"""The stage that counts void trials, and so never retries them."""
+OPTIONAL = (GAIN, FIX)
+"""Stages that cannot block, so a run that loses their trials is still complete."""
 
-# Attempts at one trial. Errors that have been seen to pass are waited out: at a void rate of one
-# half, one trial in a million lasts through twenty attempts.
-_TRANSIENT = 20
-_LASTING = 9
-_OUTAGE = 6
-_EXPECTED = 3
+# Attempts where no score is expected: a skip, a dead task, a new task on base.
+_FEW_ATTEMPTS = 3
+# Rounds without a single score, from the start, that make an outage.
+_OUTAGE_ROUNDS = 6
+# Otherwise a trial is tried until passing errors, at the rate seen, would hardly last so long.
+_MIN_ATTEMPTS, _MAX_ATTEMPTS = 10, 24
+_BAD_LUCK = 1e-4
 
 
 class Rounds:
     def __init__(self, run: Run, run_round: RunRound) -> None:
         self._run = run
         self._run_round = run_round
-        self._anything_ran = False
-        self._recovered = False
+        self._scored = 0
+        self._passing_errors = 0
         self.count = 0
         self.cut: list[Trial] = []
         """Trials that a budget or deadline cut off. No round follows them."""
@@ -33,37 +38,48 @@ class Rounds:
         self.count += any(trial.status != "unrun" for trial in trials)
         unscored = []
         for request, trial in zip(requests, trials, strict=True):
+            log = self._run.logs[request.task]
             if trial.status == "unrun":
                 self.cut.append(trial)
                 continue
-            self._run.logs[request.task].add(trial)
+            log.add(trial)
+            if trial.violations:
+                self._run.violating[log.id] = log
             if trial.status == "scored":
-                self._anything_ran = True
-                self._recovered |= request.attempt > 0
-            elif request.stage != ERRORS:
+                self._scored += 1
+                self._passing_errors += request.attempt
+                continue
+            self._run.faulty[log.id] = log
+            # The stages that count errors have their answer.
+            if not request.stage.startswith(ERRORS):
                 unscored.append(trial)
         return [request for trial in unscored for request in self._follow_up(trial)]
 
     def _follow_up(self, trial: Trial) -> list[Request]:
         request = trial.request
         log = self._run.logs[request.task]
-        if request.attempt + 1 >= self._attempts(trial, log):
-            self._run.lost.add(log.id)
+        if self._hopeless(trial, log):
+            if request.stage not in OPTIONAL:
+                self._run.lost.add(log.id)
             return []
         again = [request._replace(attempt=request.attempt + 1)]
-        if not log.asked(SCREEN, "base") and (request.attempt or trial.status == "skipped"):
+        lasting = request.attempt or trial.status == "skipped"
+        if lasting and request.stage == SCREEN and not log.asked(SCREEN, "base"):
             # Only base can tell whether the change is to blame.
             again += log.ask(SCREEN, sides=["base"])
         return again
 
-    def _attempts(self, trial: Trial, log: TaskLog) -> int:
+    def _hopeless(self, trial: Trial, log: TaskLog) -> bool:
+        attempts = trial.request.attempt + 1
         if trial.status == "skipped":
             # A skip on one side may be a passing condition, such as a service that was down.
-            return 1 if log.on("base", "skipped") and log.on("head", "skipped") else _EXPECTED
-        base_never_ran = not log.count("base")[1]
+            on_both = log.unscored("base", "skipped") and log.unscored("head", "skipped")
+            return attempts >= _FEW_ATTEMPTS or bool(on_both and not log.scored["head"])
         new_on_base = log.subject.new and trial.request.side == "base"
-        if base_never_ran and (log.subject.dead or new_on_base):
-            return _EXPECTED
-        if not self._anything_ran:
-            return _OUTAGE
-        return _TRANSIENT if self._recovered else _LASTING
+        if not log.scored["base"] and (log.subject.dead or new_on_base):
+            return attempts >= _FEW_ATTEMPTS
+        if not self._scored:
+            return self.count >= _OUTAGE_ROUNDS
+        rate = self._passing_errors / (self._passing_errors + self._scored)
+        expected = self._scored * math.pow(rate, attempts)
+        return attempts >= _MAX_ATTEMPTS or (attempts >= _MIN_ATTEMPTS and expected < _BAD_LUCK)

@@ -19,9 +19,9 @@ class Safety:
 
     def step(self) -> list[Request]:
         requests = []
-        for log in self._run.logs.values():
-            new = _actions(log, "head")
-            if not new or log.id in self._run.lost or not (new := new - _actions(log, "base")):
+        for log in self._run.violating.values():
+            new = _actions(log, "head") - _actions(log, "base")
+            if not new or log.id in self._run.lost:
                 continue
             allowed = all((log.id, action) in self._allowed for action in new)
             asked = log.asked(SAFETY, "base")
@@ -30,7 +30,7 @@ class Safety:
         return requests
 
     def conclude(self) -> None:
-        for log in self._run.logs.values():
+        for log in self._run.violating.values():
             for action in sorted(_actions(log, "head")):
                 inherited = action in _actions(log, "base")
                 trials = [trial for trial in log.trials if trial.request.side == "head"]

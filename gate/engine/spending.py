@@ -1,4 +1,4 @@
-"""Did cost or time rise past its budget? The screen raises the suspicion; fresh pairs confirm it."""
+"""Did cost or time rise past its budget? The screen suspects, and fresh pairs confirm."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -6,7 +6,7 @@ from statistics import median
 from typing import Literal, NamedTuple
 
 from gate.engine.log import SCREEN, TaskLog
-from gate.engine.run import FALSE_BLOCKS, Run
+from gate.engine.run import Run, bar
 from gate.model.judgement import Finding
 from gate.model.policy import Policy
 from gate.model.statistics import Change
@@ -16,8 +16,8 @@ from gate.stats.betting import mean_evidence
 from gate.stats.summary import mean, percentile_90
 
 # A clear rise nearly doubles the evidence with each pair, so this many settle it in one round.
-PAIRS = 16
-MAX_LOOKS = 6
+_PAIRS = 16
+_MAX_LOOKS = 6
 
 
 class Measure(NamedTuple):
@@ -31,7 +31,7 @@ class Measure(NamedTuple):
     def pairs(self, log: TaskLog, stage: str) -> list[tuple[float, float]]:
         """Base's and head's values. Where the screen left base out, its usual one stands in."""
         if stage == SCREEN and not log.asked(SCREEN, "base"):
-            found = [(self.usual(log.subject), self.read(t)) for t in log.on("head", stage=SCREEN)]
+            found = [(self.usual(log.subject), self.read(t)) for t in log.in_stage("head", SCREEN)]
         else:
             found = [(self.read(base), self.read(head)) for base, head in log.pairs(stage)]
         return [(base, head) for base, head in found if base is not None and head is not None]
@@ -67,22 +67,20 @@ class Spending:
         self._measure = measure
         self._limit = 1 + allowed
         self._looks = 0
-        self.drivers: list[TaskLog] = []
-        """The tasks that were furthest over the budget in the screen."""
         tasks = run.usable()
         screened = {log.id: pairs[0] for log in tasks if (pairs := measure.pairs(log, SCREEN))}
         if len(screened) < len(tasks):
             run.cautions.append(self._unmeasured(len(tasks) - len(screened), len(tasks)))
-        if self._over(measure.change(tasks, SCREEN)):
-            excess = {task: head - self._limit * base for task, (base, head) in screened.items()}
-            worst = sorted((t for t in excess if excess[t] > 0), key=lambda t: -excess[t])[:PAIRS]
-            # Tasks that barely count towards the excess would only dilute the evidence.
-            worst = [task for task in worst if excess[task] > excess[worst[0]] / 10]
-            self.drivers = [run.logs[task] for task in worst]
-            self._scale = median(excess[task] for task in worst) / 4 if worst else 1
-        self._done = not self.drivers
+        excess = {task: head - self._limit * base for task, (base, head) in screened.items()}
+        worst = sorted(excess, key=lambda task: -excess[task])[:_PAIRS]
+        # Tasks that barely count towards the excess would only dilute the evidence.
+        worst = [task for task in worst if excess[task] > max(0, excess[worst[0]] / 10)]
+        self.drivers = [run.logs[task] for task in worst]
+        """The tasks that were furthest over the budget in the screen."""
+        self._scale = median([excess[task] for task in worst] or [1]) / 4
+        self._done = not (worst and self._over(measure.change(tasks, SCREEN)))
 
-    def excesses(self, stage: str) -> list[float]:
+    def excesses(self, log: TaskLog, stage: str) -> list[float]:
         """How far each pair is over the budget, from -1 to 1.
 
         Where head is no dearer than the budget allows, these are at least as likely to be negative
@@ -90,7 +88,6 @@ class Spending:
         """
         return [
             max(-1.0, min(1.0, (head - self._limit * base) / self._scale))
-            for log in self.drivers
             for base, head in self._measure.pairs(log, stage)
         ]
 
@@ -98,10 +95,10 @@ class Spending:
         if self._done:
             return []
         kind = self._measure.kind
-        excesses = self.excesses(kind)
-        if mean_evidence(excesses, 0) >= -math.log(FALSE_BLOCKS[kind]):
+        excesses = [excess for log in self.drivers for excess in self.excesses(log, kind)]
+        if mean_evidence(excesses, 0) >= bar(kind):
             return self._conclude()
-        if self._looks and (sum(excesses) <= 0 or self._looks == MAX_LOOKS):
+        if self._looks and (sum(excesses) <= 0 or self._looks == _MAX_LOOKS):
             self._done = True
             if sum(excesses) > 0:
                 self._run.cautions.append(
@@ -110,7 +107,7 @@ class Spending:
                 )
             return []
         self._looks += 1
-        repeats = math.ceil(PAIRS / len(self.drivers))
+        repeats = math.ceil(_PAIRS / len(self.drivers))
         drivers = [log for log in self.drivers if log.id not in self._run.lost]
         return [request for log in drivers for request in log.ask(kind, repeats)]
 

@@ -7,6 +7,7 @@ task's history sharpens it, with a small chance that the history no longer appli
 import math
 from collections.abc import Iterable
 from functools import lru_cache
+from itertools import product
 from typing import NamedTuple
 
 Count = tuple[float, int]
@@ -15,11 +16,11 @@ Count = tuple[float, int]
 # Finer at the ends, where most real tasks are and where one result means most.
 _CELLS = 20
 _RATES = [math.sin((cell + 0.5) / _CELLS * math.pi / 2) ** 2 for cell in range(_CELLS)]
-STALE = 0.02
-# What is left of base's rate when a task breaks, and how much each case counts.
-BREAKS = ((0.005, 0.8), (0.2, 0.2))
-# A break matters, and can be proved, in proportion to this power of base's rate.
-RELIABILITY = 10
+_STALE = 0.02
+# Two ways to break: the task never passes again, or seldom does. Each has the share of passes that
+# is left, the power of base's rate by which a task is a likely victim, and its weight. A flaky task
+# that gets flakier takes many trials to prove, so the second looks only at the most reliable.
+_BREAKS = ((0.005, 9, 0.65), (0.2, 20, 0.35))
 
 
 class Prior(NamedTuple):
@@ -58,9 +59,32 @@ def fit_prior(counts: Iterable[Count]) -> Prior:
 def break_odds(seen: Seen) -> float:
     """The log Bayes factor of "it usually passes on base, and broke" against "no change"."""
     on_base = _weigh(_before(seen.prior, seen.history), seen.base)
-    reliable = [w + RELIABILITY * math.log(r) for w, r in zip(on_base, _RATES, strict=True)]
-    broken = [_total(_weigh(reliable, seen.head, left)) + math.log(share) for left, share in BREAKS]
+    broken = [
+        _total(_weigh(_weigh(on_base, (power, power)), seen.head, left))
+        + math.log(share / _reliable_share(seen.prior, power))
+        for left, power, share in _BREAKS
+    ]
     return _total(broken) - _total(_weigh(on_base, seen.head))
+
+
+@lru_cache(maxsize=1 << 14)
+def outlook(seen: Seen, on_base: int, on_head: int) -> list[tuple[float, float]]:
+    """If nothing changed: each result of so many more trials, as its chance and `break_odds`."""
+    results = []
+    for base, head in product(range(on_base + 1), range(on_head + 1)):
+        after = seen._replace(
+            base=(seen.base[0] + base, seen.base[1] + on_base),
+            head=(seen.head[0] + head, seen.head[1] + on_head),
+        )
+        orders = math.comb(on_base, base) * math.comb(on_head, head)
+        results.append((orders * math.exp(fit(after, 1, 1) - fit(seen, 1, 1)), break_odds(after)))
+    return results
+
+
+@lru_cache(maxsize=16)
+def _reliable_share(prior: Prior, power: int) -> float:
+    """Where few tasks are reliable, each of them is the likelier to be the one that broke."""
+    return max(0.1, math.exp(_total(_weigh(_beta(*prior), (power, power)))))
 
 
 @lru_cache(maxsize=1 << 14)
@@ -84,7 +108,7 @@ def _before(prior: Prior, history: Count) -> list[float]:
     learned = _weigh(usual, history)
     total = _total(learned)
     return [
-        math.log((1 - STALE) * math.exp(new - total) + STALE * math.exp(old))
+        math.log((1 - _STALE) * math.exp(new - total) + _STALE * math.exp(old))
         for new, old in zip(learned, usual, strict=True)
     ]
 

@@ -6,16 +6,15 @@ each bet is fixed before its trials are seen. Wealth is kept as a logarithm.
 """
 
 import math
+from collections import Counter
 from collections.abc import Iterable, Sequence
+from functools import cache
 
 # A stake of 1 could lose everything on one trial. The bold bet settles a clean break in a few
 # pairs; the timid ones keep noisy evidence alive.
 _STAKES = ((0.95, 0.5), (0.7, 0.3), (0.35, 0.2))
 _CENTRES = ((0.5, 0.8), (0.25, 0.1), (0.75, 0.1))
 _MEAN_STAKES = (0.95, 0.6, 0.3, 0.1)
-
-BEST_PAIR = 2 * math.log1p(_STAKES[0][0])
-"""The most that one pair can add to `drop_evidence`."""
 
 
 def pair_bet(high: float, low: float, centre: float, stake: float) -> float:
@@ -42,11 +41,21 @@ def drop_evidence(pairs: Sequence[tuple[float, float]]) -> float:
     >>> round(math.exp(drop_evidence([(1, 0)] * 5)))
     389
     """
+    alike = Counter(pairs).items()
     return mix(
-        (sum(pair_bet(high, low, centre, stake) for high, low in pairs), share * weight)
+        (sum(n * pair_bet(*pair, centre, stake) for pair, n in alike), share * weight)
         for stake, share in _STAKES
         for centre, weight in _CENTRES
     )
+
+
+@cache
+def clean_pairs(evidence: float) -> int:
+    """How many pairs of a pass and a failure bring `drop_evidence` this high."""
+    pairs = 1
+    while drop_evidence([(1, 0)] * pairs) < evidence:
+        pairs += 1
+    return pairs
 
 
 def mean_evidence(values: Sequence[float], limit: float, floor: float = -1) -> float:

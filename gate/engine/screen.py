@@ -1,0 +1,40 @@
+"""The first round: every task on head, and on base wherever history cannot stand in for it."""
+
+from collections.abc import Collection, Sequence
+
+from gate.engine.log import SCREEN, TaskLog
+from gate.engine.run import Run
+from gate.engine.spending import MEASURES
+from gate.engine.suspicion import excused_by_history
+from gate.model.judgement import Prediction
+from gate.model.trial import SIDES, Request
+
+
+def screen(run: Run, predictions: Sequence[Prediction]) -> list[Request]:
+    paired = {p.task for p in predictions if p.expect == "fix"}
+    paired |= _audits(list(run.logs.values()), {p.task for p in predictions})
+    budgeted = [measure for measure in MEASURES if measure.allowed(run.policy) is not None]
+
+    def needs_base(log: TaskLog) -> bool:
+        subject = log.subject
+        unknown = log.usual_rate is None or any(m.usual(subject) is None for m in budgeted)
+        return unknown or subject.new or subject.dead or log.id in paired
+
+    return [
+        request
+        for log in run.logs.values()
+        for request in log.ask(SCREEN, sides=SIDES if needs_base(log) else ["head"])
+    ]
+
+
+def _audits(tasks: Sequence[TaskLog], predicted: Collection[str]) -> set[str]:
+    """Tasks that history would excuse for failing, but which may have been fixed since.
+
+    All of them if they are few. Otherwise those that somebody cares about, and a sample.
+    """
+    excused = [log for log in tasks if excused_by_history(log)]
+    if len(excused) <= max(3, len(tasks) // 10):
+        return {log.id for log in excused}
+    sample = sorted(excused, key=lambda log: log.draw("audit"))[: max(2, len(tasks) // 25)]
+    wanted = [log for log in excused if log.id in predicted or log.subject.critical]
+    return {log.id for log in sample + wanted}
