@@ -1,9 +1,9 @@
 """PyGithub, set up so that a bad day at GitHub doubles nothing and holds up no job."""
 
 import contextlib
-import time
 from collections.abc import Callable
 from functools import cached_property
+from time import monotonic, sleep, time
 from typing import TypeVar
 
 from github import Auth, Github, GithubException, RateLimitExceededException
@@ -52,16 +52,16 @@ class Client:
         """
         tried = 0
         while True:
-            tried, started = tried + 1, time.monotonic()
+            tried, started = tried + 1, monotonic()
             try:
                 return action()
             except (GithubException, RequestException, ValueError) as error:
-                self._patience -= time.monotonic() - started
+                self._patience -= monotonic() - started
                 pause = _pause(error, tried)
                 if pause is None or pause > self._patience or tried == _TRIES:
                     raise ApiFailure(purpose, error) from None
                 self._patience -= pause
-                time.sleep(pause)
+                sleep(pause)
 
     def hurry(self) -> None:
         """Try everything once from now on: a cancelled job has seconds left."""
@@ -98,7 +98,7 @@ def _pause(error: Exception, tried: int) -> float | None:
             return int(seconds)
         reset = str(headers.get("x-ratelimit-reset"))
         if headers.get("x-ratelimit-remaining") == "0" and reset.isdigit():
-            return max(0, int(reset) - time.time()) + 1
+            return max(0, int(reset) - time()) + 1
         return _RATE_LIMIT_SECONDS
     if isinstance(error, GithubException) and error.status < 500:
         return None

@@ -1,5 +1,6 @@
 """One step of one workflow run: its event, inputs, checkout and API client."""
 
+import contextlib
 import json
 import tempfile
 from collections.abc import Mapping
@@ -68,7 +69,9 @@ class Context:
     @cached_property
     def folder(self) -> Path:
         """This gate's files, for later steps. The run folder is `run` inside it."""
-        folder = self.temp / (self.inputs.name or "default")
+        folder = self.temp / "default"
+        with contextlib.suppress(BadInput):  # A refusal of the inputs needs a folder too.
+            folder = self.temp / (self.inputs.name or "default")
         folder.mkdir(parents=True, exist_ok=True)
         return folder
 

@@ -1,12 +1,12 @@
 """The action: an event in, an exit code out."""
 
-import traceback
 from collections.abc import Mapping
 
-from gate.errors import GateError
 from gate.github.context import Context
+from gate.github.delivery import deliver
+from gate.github.failures import failure_report
+from gate.github.pull_request import gate_pull_request
 from gate.github.workspace import handing_back
-from gate.model.judgement import Obstacle, Verdict
 from gate.model.report import Report
 
 _FULL_RUN_EVENTS = ("schedule", "workflow_dispatch", "push")
@@ -17,18 +17,24 @@ def main(environ: Mapping[str, str]) -> int:
     with handing_back(context.workspace, context.temp):
         try:
             report = _route(context)
-        except Exception:
-            context.runner.say(traceback.format_exc())
-            obstacle = Obstacle(kind="failure", message="The gate itself failed.")
-            report = Report(verdict=Verdict.INCONCLUSIVE, obstacles=[obstacle])
-        context.runner.set_outputs({"verdict": report.verdict or ""})
-    return report.exit_code
+        except (Exception, KeyboardInterrupt) as error:
+            report = failure_report(context, error)
+            deliver(context, report)
+            return report.exit_code
+    if report is None:
+        context.runner.say("This event calls for no new verdict.")
+        context.runner.set_outputs({"verdict": ""})
+        return 0
+    # That job belongs to the default branch, which an outsider's result must not turn red.
+    return 0 if context.event_name == "workflow_run" else report.exit_code
 
 
-def _route(context: Context) -> Report:
+def _route(context: Context) -> Report | None:
     command = context.inputs.command
     if command == "full" or (command == "auto" and context.event_name in _FULL_RUN_EVENTS):
         from gate.github.full_run import run_full
 
-        return run_full(context)
-    raise GateError(f"The `{context.event_name}` event is not handled.")
+        report = run_full(context)
+        deliver(context, report, summary="" if context.runner.summarised else None)
+        return report
+    return gate_pull_request(context)

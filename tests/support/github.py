@@ -11,6 +11,7 @@ More endpoints are added with `@route`, from any file.
 
 from tests.support.github_api import (
     BOT,
+    SCOPES,
     TOKEN,
     Call,
     FakeGitHub,
@@ -24,6 +25,7 @@ from tests.support.github_spec import check_requests, openapi, webhook_examples
 
 __all__ = [
     "BOT",
+    "SCOPES",
     "TOKEN",
     "Call",
     "Done",

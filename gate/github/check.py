@@ -1,0 +1,85 @@
+"""The check run that the gate makes through the API."""
+
+import contextlib
+import secrets
+from typing import Any
+
+from github.CheckRun import CheckRun
+
+from gate.github.archive import check_name
+from gate.github.client import ApiFailure
+from gate.github.context import Context
+from gate.github.packing import pack
+from gate.github.ruling import Ruling
+from gate.model.judgement import Verdict
+from gate.model.report import Report
+from gate.report.annotations import annotations
+from gate.report.headline import headline
+
+
+class Check:
+    """Each job makes a run of its own, since a completed one cannot be opened again."""
+
+    def __init__(self, context: Context, commit: str, *, advisory: bool = False) -> None:
+        self._context, self._commit = context, commit
+        self._name = check_name(context.inputs.name, advisory=advisory)
+        self._identity = secrets.token_hex(8)
+        self._run: CheckRun | None = None
+        self._may_exist = False
+
+    def start(self) -> None:
+        """Until the job ends, an earlier verdict on this commit no longer counts."""
+        with contextlib.suppress(ApiFailure):
+            self._save(status="in_progress")
+
+    def complete(self, ruling: Ruling, report: Report, summary: str) -> None:
+        conclusion = "cancelled" if ruling.cancelled else _conclusion(report)
+        output = {"title": _narrow(headline(report)), "summary": summary, "text": pack(ruling)}
+        marks = [
+            {
+                "path": mark.path,
+                "start_line": mark.start,
+                "end_line": mark.end,
+                "annotation_level": "warning" if report.mode == "report" else "failure",
+                "title": _narrow(mark.title),
+                "message": _narrow(mark.message),
+            }
+            for mark in annotations(report)
+        ]
+        try:
+            self._save(conclusion=conclusion, output={**output, "annotations": marks})
+        except ApiFailure as failure:
+            if failure.status != 422:
+                raise
+            self._save(conclusion=conclusion, output=output)
+
+    def _save(self, **fields: Any) -> None:
+        repository = self._context.repository
+        fields = {"status": "completed", "details_url": self._context.run_url, **fields}
+
+        def write() -> None:
+            if self._run is None and self._may_exist:
+                commit = repository.get_commit(self._commit)
+                runs = commit.get_check_runs(check_name=self._name, filter="all")
+                self._run = next((run for run in runs if run.external_id == self._identity), None)
+            if self._run:
+                self._run.edit(**fields)
+            else:
+                self._may_exist = True
+                self._run = repository.create_check_run(
+                    self._name, self._commit, external_id=self._identity, **fields
+                )
+
+        self._context.client.attempt("write the check", write)
+
+
+def _conclusion(report: Report) -> str:
+    """`neutral` passes a required check, so it is for `mode: report` alone."""
+    if report.verdict in (Verdict.PASS, Verdict.PASS_NO_GAIN):
+        return "success"
+    return "neutral" if report.mode == "report" else "failure"
+
+
+def _narrow(text: str) -> str:
+    """GitHub refuses characters of four bytes, most emoji among them, in these fields."""
+    return "".join(c if ord(c) <= 0xFFFF else "\ufffd" for c in text)

@@ -1,0 +1,201 @@
+"""Judging a pull request: its commands, its commits and earlier evidence in, a ruling out."""
+
+from collections.abc import Callable
+from functools import cached_property
+from pathlib import Path
+
+from gate.change.blocks import prediction_blocks
+from gate.cli.progress import log_lines
+from gate.errors import suggest
+from gate.github.archive import Archive
+from gate.github.authority import Authority, Orders
+from gate.github.commands import is_command
+from gate.github.comparison import commits_to_compare, lands_the_same, move_to_head
+from gate.github.context import Context
+from gate.github.conversation import Conversation
+from gate.github.failures import blank_report
+from gate.github.recollection import Recollection, Stands, still_red
+from gate.github.ruling import Note, Ruling, Showing
+from gate.github.target import Target, lacks_secrets, refreshed
+from gate.github.workflow_runs import finished_run
+from gate.model.judgement import Obstacle, Verdict
+from gate.model.report import Report
+from gate.pipeline.conclusion import settle
+from gate.pipeline.job import Job, Outcome
+from gate.pipeline.pull_request import gate_change
+from gate.report.phrasing import finding_name
+
+Run = Callable[[Job], Outcome]
+
+_MOST_PASSES = 3
+
+
+class Hearing:
+    """`ruling` fills as the hearing goes on, so that one cut short still leaves its evidence."""
+
+    def __init__(self, context: Context, target: Target) -> None:
+        self.context, self.target = context, target
+        self.ruling = Ruling(
+            pull=target.number,
+            head=target.head,
+            base_ref=target.base_ref,
+            without_secrets=lacks_secrets(context, target),
+        )
+        self.folder: Path | None = None
+        """The run folder, once there is one."""
+
+    @cached_property
+    def conversation(self) -> Conversation:
+        return Conversation(self.context, self.target.number)
+
+    @cached_property
+    def archive(self) -> Archive:
+        before = self.context.event.get("before", "")
+        return Archive(self.context, self.target, [before, *self.conversation.judged_commits])
+
+    @cached_property
+    def compared(self) -> tuple[str, str]:
+        return commits_to_compare(self.context, self.target, self.archive.latest())
+
+    @cached_property
+    def orders(self) -> Orders:
+        if self.context.event_name == "issue_comment":
+            self.ruling.showings = self._shown_by_the_job()
+        return self._read_orders()
+
+    def is_called_for(self) -> bool:
+        """Whether the commands in force differ from those behind the last verdict."""
+        if failure := self.conversation.failure or self.archive.failure:
+            raise failure
+        last, heard = self.archive.latest(), self.orders.heard
+        return heard != (last.heard if last else []) or bool(heard and self._is_rerun)
+
+    def judge(self, run: Run = gate_change) -> None:
+        last, privileged = self.archive.latest(), self.context.event_name != "pull_request"
+        if self.ruling.without_secrets and last and last.reviewed:
+            # This job cannot have the secrets, but its check can follow the run that had them.
+            self.ruling = last.model_copy(update={"notes": self.orders.notes})
+            return
+        if self.target.outside and privileged and not self.orders.runs:
+            report = self._not_run()
+        else:
+            report = self._run_until_settled(run)
+            self.ruling.reviewed = self.target.outside and privileged
+        self._finish(report)
+
+    def _run_until_settled(self, run: Run) -> Report:
+        """The description and the commands can change while trials run."""
+        look_again = self._wants_more_evidence()
+        recollection = Recollection(self.archive, self.ruling, look_again=look_again)
+        for number in range(1, _MOST_PASSES + 1):
+            asked = self._question()
+            report = self._run(run, recollection, "run" if number == 1 else f"run-{number}")
+            self.ruling.report = report
+            if not report.trials or number == _MOST_PASSES:
+                break
+            self.target = refreshed(self.context, self.target)
+            self.conversation.refresh()
+            self.orders = self._read_orders()
+            if self.target.overtaken or self._question() == asked:
+                break
+        return report
+
+    def _run(self, run: Run, recollection: Recollection, folder: str) -> Report:
+        context, (base, merge) = self.context, self.compared
+        self.ruling.compared, recollection.acceptances = self.compared, self.orders.acceptances
+        job = Job(
+            context.repo,
+            base,
+            merge,
+            description=self.target.description,
+            config_path=context.inputs.config,
+            name=context.inputs.name,
+            seed=context.inputs.seed,
+            acceptances=self.orders.acceptances,
+            without_secrets=self.ruling.without_secrets,
+            out=context.folder / folder,
+            recall=recollection,
+            show=log_lines(),
+            environ=context.environ,
+        )
+        try:
+            outcome = run(job)
+        except Stands as standing:
+            self.ruling.evidence, self.ruling.abridged = standing.evidence, True
+            return standing.report
+        except BaseException:
+            self.ruling.evidence = recollection.unfinished(job)
+            raise
+        report = outcome.report
+        if outcome.evidence:
+            self.ruling.evidence, self.ruling.abridged = outcome.evidence, False
+        self.folder = self.folder or outcome.folder
+        if recollection.earlier and not report.departures:  # Their trajectories are not stored.
+            report.departures = recollection.earlier.departures
+        if report.findings:
+            move_to_head(context.repo, merge, self.target.commit, report.manifest.locations)
+        report.reproduce = report.reproduce.replace(merge[:12], self.target.head[:12])
+        return report
+
+    def _not_run(self) -> Report:
+        advisory, acceptances = self.archive.latest(advisory=True), self.orders.acceptances
+        report = blank_report(self.context, self.target.base)
+        if red := still_red(advisory.report if advisory else None, acceptances):
+            red.cautions.append("These results are advisory: the pull request's own job gave them.")
+            return red.model_copy(update={"mode": report.mode})
+        message = (
+            f"Code from outside is not run under `{self.context.event_name}`, which would hand it "
+            "this repository's secrets."
+        )
+        report.obstacles = [Obstacle(kind="secrets", message=message)]
+        report.acceptances = acceptances
+        settle(report, acceptances)
+        return report
+
+    def _finish(self, report: Report) -> None:
+        ruling, orders = self.ruling, self.orders
+        report.head, ruling.report = self.target.commit, report
+        if (failure := self.archive.failure or self.conversation.failure) and not failure.denied:
+            report.cautions.append(f"{failure} Earlier trials and commands may be missing.")
+        keyless_runs = orders.runs if ruling.without_secrets else []
+        ruling.heard = [comment for comment in orders.heard if comment not in keyless_runs]
+        found = [finding_name(finding) for finding in report.findings]
+        comments = {comment.html_url: comment.id for comment in self.conversation.comments}
+        for given in orders.acceptances if report.verdict == Verdict.ROLLBACK else []:
+            idle = [name for name in given.names if name not in found]
+            if idle and idle == given.names and given.url in comments:
+                text = f"`{idle[0]}` did not regress. {suggest(idle[0], found)}"
+                ruling.notes.append(Note(comment=comments[given.url], by=given.by, text=text))
+
+    def _read_orders(self) -> Orders:
+        def same_diff(head: str) -> bool:
+            return lands_the_same(self.context.repo, self.compared, head)
+
+        authority = Authority(self.context, self.target, self.archive, same_diff)
+        orders = authority.orders(self.conversation, self.archive.showings(self.ruling.showings))
+        self.ruling.notes = list(orders.notes)
+        return orders
+
+    def _shown_by_the_job(self) -> list[Showing]:
+        """A job that could not write its check still showed a verdict, in its summary."""
+        target, comments = self.target, self.conversation.comments
+        recorded = any(s.head == target.head for s in self.archive.showings())
+        if recorded or not (run := finished_run(self.context, target)):
+            return []
+        later = [c.id for c in comments if is_command(c.body) and c.created_at > run.updated_at]
+        place = {"head": target.head, "commit": target.head, "base_ref": target.base_ref}
+        return [Showing(after=min(later) - 1, **place)] if later else []
+
+    def _question(self) -> object:
+        blocks = prediction_blocks(self.target.description, "description")
+        return [block.text for block in blocks], self.orders.acceptances
+
+    def _wants_more_evidence(self) -> bool:
+        event = self.context.event
+        asked = event.get("comment", {}).get("id") in self.orders.runs
+        pushed = event.get("action") in ("synchronize", "reopened", "checks_requested")
+        return asked or pushed or self._is_rerun
+
+    @property
+    def _is_rerun(self) -> bool:
+        return self.context.environ.get("GITHUB_RUN_ATTEMPT", "1") != "1"

@@ -1,0 +1,139 @@
+"""A ruling inside the text of a check run."""
+
+import base64
+import json
+import lzma
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+from gate.github.ruling import Ruling
+from gate.model.report import Manifest, Report
+from gate.model.trial import Request, Trial
+from gate.reading.limits import MIB
+
+TEXT_BYTES = 65_000
+_UNPACKED_BYTES = 32 * MIB
+_PREFACE = "This run's trials are stored here, so that a later run of the same code builds on them."
+_PACKED = re.compile(r"<!-- prediction-gate-ruling ([A-Za-z0-9+/=]+) -->")
+_MOST_TRIALS = 200_000  # More never fit, and would take long to find that out.
+_MOST_FINDINGS = 50
+
+
+def pack(ruling: Ruling) -> str:
+    """The fullest form that fits. If none does, no ruling is stored."""
+    for form in _shorter_and_shorter(ruling):
+        data = form.model_dump(mode="json", exclude_defaults=True)
+        if trials := data.get("evidence", {}).get("trials"):
+            data["evidence"]["trials"] = _as_columns(trials)
+        plain = json.dumps(data, separators=(",", ":")).encode()
+        packed = base64.b64encode(lzma.compress(plain)).decode()
+        text = f"{_PREFACE}\n\n<!-- prediction-gate-ruling {packed} -->"
+        if len(text) <= TEXT_BYTES and len(plain) < _UNPACKED_BYTES:
+            return text
+    return ""
+
+
+def unpack(text: str) -> Ruling | None:
+    if not (match := _PACKED.search(text)):
+        return None
+    try:
+        unpacker = lzma.LZMADecompressor(memlimit=2 * _UNPACKED_BYTES)
+        data = json.loads(unpacker.decompress(base64.b64decode(match[1]), _UNPACKED_BYTES))
+        if columns := data.get("evidence", {}).get("trials"):
+            data["evidence"]["trials"] = _as_rows(columns)
+        return Ruling.model_validate(data)
+    except (lzma.LZMAError, ValueError, TypeError, KeyError, AttributeError, RecursionError):
+        return None
+
+
+def _shorter_and_shorter(ruling: Ruling) -> Iterator[Ruling]:
+    report, evidence = ruling.report and _compact(ruling.report), ruling.evidence
+    ruling = ruling.model_copy(update={"report": report, "notes": []})
+    if evidence and len(evidence.trials) <= _MOST_TRIALS:
+        yield ruling
+        named = {finding.task for finding in report.findings} if report else set()
+        lean = [_lean(trial, trial.request.task in named) for trial in evidence.trials]
+        ruling = ruling.model_copy(update={"evidence": replace(evidence, trials=lean)})
+        yield ruling
+    if evidence:
+        without_trials = replace(evidence, trials=[], foreseen=evidence.foreseen[:200])
+        ruling = ruling.model_copy(update={"evidence": without_trials, "abridged": True})
+    yield ruling
+    if report:
+        yield ruling.model_copy(update={"report": _bare(report), "showings": ruling.showings[-20:]})
+
+
+def _compact(report: Report) -> Report:
+    """What the history and a later job need. The bulk stays in the run folder."""
+    short = report.model_copy(deep=True)
+    short.reasons, short.provenance, short.calibration = {}, None, None
+    short.manifest.locations, short.manifest.ignored = [], []
+    short.departures = short.departures[:5]
+    if short.statistics:
+        short.statistics.flaky = []
+    for prediction in short.predictions:
+        prediction.rationale = prediction.to_settle = ""
+    for finding in short.findings:
+        finding.detail, finding.output = finding.detail[:200], ""
+    for obstacle in short.obstacles:
+        obstacle.output = ""
+    for task in short.tasks:
+        task.detail = ""
+        for tally in (task.base, task.head):
+            tally.cost_usd, tally.seconds = _rounded(tally.cost_usd), _rounded(tally.seconds)
+    return short
+
+
+def _bare(report: Report) -> Report:
+    """The verdict and its causes. With no fingerprints, history draws no rates from it."""
+    findings = sorted(report.findings, key=lambda finding: finding.accepted)[:_MOST_FINDINGS]
+    named = {finding.task for finding in findings}
+    return report.model_copy(
+        update={
+            "findings": findings,
+            "regressions": [task for task in report.regressions if task in named],
+            "tasks": [task for task in report.tasks if task.id in named],
+            "selected": [task for task in report.selected if task in named],
+            "obstacles": [o.model_copy(update={"tasks": []}) for o in report.obstacles[:3]],
+            "manifest": Manifest(changed_modules=report.manifest.changed_modules[:100]),
+            "cautions": report.cautions[:10],
+            "fingerprints": {},
+            "predictions": [],
+        }
+    )
+
+
+def _lean(trial: Trial, named: bool) -> Trial:
+    return replace(
+        trial,
+        detail=trial.detail[:100] if named or trial.status != "scored" else "",
+        output="",
+        cost_usd=_rounded(trial.cost_usd),
+        seconds=_rounded(trial.seconds),
+        tokens=None,
+    )
+
+
+def _rounded(measure: float | None) -> float | None:
+    return measure and float(f"{measure:.3g}")
+
+
+def _as_columns(trials: list[dict[str, Any]]) -> dict[str, list[Any]]:
+    """Like values side by side compress far better."""
+    rows = [
+        dict(zip(Request._fields, trial.pop("request"), strict=True)) | trial for trial in trials
+    ]
+    rows.sort(key=lambda row: [row[field] for field in Request._fields])
+    names = dict.fromkeys(name for row in rows for name in row if name != "reused")
+    return {name: [row.get(name) for row in rows] for name in names}
+
+
+def _as_rows(columns: dict[str, list[Any]]) -> list[dict[str, Any]]:
+    requests = zip(*(columns.pop(field) for field in Request._fields), strict=True)
+    return [
+        {name: value for name, value in zip(columns, row, strict=True) if value is not None}
+        | {"request": request}
+        for request, *row in zip(requests, *columns.values(), strict=True)
+    ]

@@ -1,0 +1,125 @@
+"""A ruling onto the pull request. Nothing that GitHub answers here changes the verdict."""
+
+from gate.github.check import Check
+from gate.github.client import ApiFailure
+from gate.github.conversation import COMMENT_BYTES, render_notes
+from gate.github.hearing import Hearing
+from gate.github.ruling import Showing
+from gate.github.target import refreshed
+from gate.github.workflow_runs import bring_into_line
+from gate.model.judgement import Verdict
+from gate.model.report import Report
+from gate.report.annotations import annotations
+from gate.report.comment import render_comment
+
+_ADVISORY = (
+    "> [!WARNING]\n> **Advisory.** A job that the pull request controls produced this, "
+    "without the repository's secrets."
+)
+_NOTES_BYTES = 6_000  # Notes are replaced later, without the rest being drawn again.
+
+
+def render_verdict(hearing: Hearing, report: Report, limit: int) -> str:
+    ruling, target = hearing.ruling, hearing.target
+    before = [_ADVISORY] if ruling.advisory else []
+    if target.queued:
+        before.append("In the merge queue, on top of the changes ahead of this one:")
+    after = [f"[The run]({hearing.context.run_url})"]
+    keyless = ruling.advisory or any(obstacle.kind == "secrets" for obstacle in report.obstacles)
+    if target.outside and keyless and not ruling.reviewed:
+        offer = "A maintainer who has reviewed the code runs it with the secrets by commenting"
+        after.insert(0, f"{offer} `/gate run {target.head}`.")
+    room = limit - _NOTES_BYTES - sum(len(part) + 2 for part in before + after)
+    return "\n\n".join(
+        [*before, render_comment(report, limit=room, on_github=True).strip(), *after]
+    )
+
+
+def publish(hearing: Hearing, check: Check) -> None:
+    context, ruling = hearing.context, hearing.ruling
+    notes = render_notes(context, ruling.pull, ruling.notes)
+    if report := ruling.report:
+        hearing.target = refreshed(context, hearing.target)
+        verdict = render_verdict(hearing, report, COMMENT_BYTES)
+        shown = _comment(hearing, report, verdict, notes)
+        ruling.showings = hearing.archive.showings(
+            [*ruling.showings, _showing(hearing, report, shown)]
+        )
+        _complete(hearing, check, report, f"{verdict}\n\n{notes}")
+    elif notes or hearing.conversation.ours:
+        _post(hearing, None, notes)
+    if context.event_name == "issue_comment" and not ruling.cancelled:
+        _answer_command(hearing)
+
+
+def _comment(hearing: Hearing, report: Report, verdict: str, notes: str) -> bool:
+    """Returns whether a maintainer who looks at the page now sees this verdict."""
+    target, conversation = hearing.target, hearing.conversation
+    # The queue speaks only when it throws a pull request out.
+    if target.overtaken or (target.queued and not (report.exit_code and target.number)):
+        return False
+    if _post(hearing, verdict, notes):
+        return True
+    conversation.refresh()
+    return not (conversation.failure or (conversation.ours and hearing.context.inputs.comment))
+
+
+def _post(hearing: Hearing, verdict: str | None, notes: str) -> bool:
+    if not hearing.context.inputs.comment:
+        return False
+    try:
+        hearing.conversation.post(hearing.target.commit, verdict, notes)
+    except ApiFailure as failure:
+        _warn(hearing, failure, "pull-requests: write")
+        return False
+    return True
+
+
+def _showing(hearing: Hearing, report: Report, shown: bool) -> Showing:
+    target = hearing.target
+    showing = Showing(
+        after=hearing.conversation.newest if shown else None,
+        head=target.head,
+        base_ref=target.base_ref,
+        commit=target.commit,
+        key=hearing.ruling.evidence.key if hearing.ruling.evidence else "",
+    )
+    if hearing.ruling.advisory:
+        return showing
+    if report.verdict == Verdict.ROLLBACK or not report.obstacles:
+        showing.closed_to.append("waiver")
+    if not (report.manifest.suite_edits or report.obstacles):
+        showing.closed_to.append("suite")
+    return showing
+
+
+def _complete(hearing: Hearing, check: Check, report: Report, summary: str) -> None:
+    try:
+        check.complete(hearing.ruling, report, summary)
+    except ApiFailure as failure:
+        _warn(hearing, failure, "checks: write")
+        level = "error" if report.exit_code else "warning"
+        for mark in annotations(report)[:9]:  # The runner shows ten, and the verdict is one.
+            place = {"file": mark.path, "line": mark.start, "endLine": mark.end}
+            hearing.context.runner.annotate(level, mark.message, title=mark.title, **place)
+
+
+def _answer_command(hearing: Hearing) -> None:
+    context, ruling, target = hearing.context, hearing.ruling, hearing.target
+    if context.event["action"] != "deleted":
+        comment = context.event["comment"]["id"]
+        refused = any(note.comment == comment for note in ruling.notes)
+        hearing.conversation.react(comment, "confused" if refused else "+1")
+    if ruling.report and not target.overtaken:
+        judged = ruling.reviewed or not target.outside
+        bring_into_line(context, target, ruling.report.exit_code == 0 if judged else None)
+
+
+def _warn(hearing: Hearing, failure: ApiFailure, permission: str) -> None:
+    if not failure.denied:
+        advice = "The verdict stands, and is in the job summary."
+    elif hearing.target.fork and hearing.context.event_name == "pull_request":
+        advice = "A fork's token cannot write. A `workflow_run` workflow can publish the result."
+    else:
+        advice = f"Give the job the permission `{permission}`."
+    hearing.context.runner.warn(f"{failure} {advice}")

@@ -1,0 +1,73 @@
+"""The action on a pull request: find it, reach a ruling, then publish that."""
+
+from gate.github.check import Check
+from gate.github.context import Context
+from gate.github.conversation import render_notes
+from gate.github.delivery import deliver
+from gate.github.failures import failure_report
+from gate.github.handoff import as_advice, read_ruling, write_ruling
+from gate.github.hearing import Hearing, Run
+from gate.github.publishing import publish, render_verdict
+from gate.github.ruling import Ruling
+from gate.github.runner import SUMMARY_BYTES
+from gate.github.target import find_target
+from gate.model.report import Report
+from gate.pipeline.pull_request import gate_change
+
+
+def gate_pull_request(context: Context, run: Run = gate_change) -> Report | None:
+    """`None` where the event calls for no verdict. `run` turns the job into its outcome."""
+    if (target := find_target(context)) is None:
+        return None
+    hearing, advisory = Hearing(context, target), context.event_name == "workflow_run"
+    if advisory and hearing.archive.latest():
+        return None  # A verdict that can be trusted is on this commit already.
+    check = Check(context, target.commit, advisory=advisory)
+    # Anybody can comment, so a comment's job touches the check only once a command calls for it.
+    owes_verdict = context.event_name != "issue_comment"
+    try:
+        if advisory or context.inputs.command == "publish":
+            hearing.ruling = read_ruling(context, target)
+        elif owes_verdict or hearing.is_called_for():
+            owes_verdict = True
+            if context.inputs.command != "run":
+                check.start()
+            hearing.judge(run)
+        _conclude(hearing, check)
+    except (Exception, KeyboardInterrupt) as error:
+        if not owes_verdict:
+            raise
+        _give_up(hearing, error)
+        _conclude(hearing, check)
+    return hearing.ruling.report
+
+
+def _give_up(hearing: Hearing, error: BaseException) -> None:
+    context, ruling = hearing.context, hearing.ruling
+    ruling.cancelled = isinstance(error, KeyboardInterrupt)
+    if ruling.cancelled:
+        context.client.hurry()
+    ruling.report = failure_report(context, error, hearing.target.base)
+    ruling.heard, ruling.reviewed = [], False
+
+
+def _conclude(hearing: Hearing, check: Check) -> None:
+    context = hearing.context
+    if context.event_name == "workflow_run":
+        hearing.ruling = as_advice(hearing.ruling, hearing.target)
+    _deliver(hearing, hearing.ruling)
+    if context.inputs.command != "run":
+        publish(hearing, check)
+
+
+def _deliver(hearing: Hearing, ruling: Ruling) -> None:
+    context = hearing.context
+    notes = render_notes(context, ruling.pull, ruling.notes)
+    write_ruling(context, ruling)
+    if report := ruling.report:
+        verdict = render_verdict(hearing, report, SUMMARY_BYTES)
+        deliver(context, report, f"{verdict}\n\n{notes}", hearing.folder)
+    else:
+        context.runner.summarise(notes)
+    for note in ruling.notes[-5:]:
+        context.runner.warn(f"A command by {note.by[:50]} has no effect. {note.text[:250]}")
