@@ -23,7 +23,7 @@ _OUTAGE = re.compile(
     | fetch.failed | socket.hang.up | name.resolution | gaierror | no.space.left
     | \bE(?:CONN[A-Z]+|TIMEDOUT|NOTFOUND|AI_AGAIN)\b
     | api.?key | authentication.?error | unauthorized | credentials
-    | (?:error|status|code|http|provider)\W{1,3}(?:401|408|429|50[0234]|529)\b
+    | (?:(?<!key)error|status|code|http|provider)\W{1,3}(?:401|408|429|50[0234]|529)\b
     | ModuleNotFoundError | ImportError | cannot.find.(?:module|package)
     """,
     re.IGNORECASE | re.VERBOSE,

@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
-from xml.etree.ElementTree import Element, ParseError, fromstring
+from xml.etree.ElementTree import Element, ParseError, TreeBuilder, XMLParser, fromstring
 
 from gate.errors import BadInput
 from gate.model.trial import Result
@@ -38,12 +38,21 @@ def read(path: Path, root: Path | None = None) -> list[Result]:
     return [_result(_name(case, "::"), case, root) for case in cases]
 
 
+class _NoDoctype(TreeBuilder):
+    """A DOCTYPE can declare entities that expand without bound."""
+
+    def __init__(self, place: str) -> None:
+        super().__init__()
+        self._place = place
+
+    def doctype(self, *_: str | None) -> None:
+        raise BadInput(self._place, "it has a DOCTYPE, which JUnit XML never needs.", "Remove it.")
+
+
 def _document(path: Path) -> Element:
     text = read_text(path, limits.RESULT_FILE).lstrip()
-    if "<!ENTITY" in text[: text.find("<testsuite")]:
-        raise BadInput(str(path), "it declares XML entities.", "Remove its DOCTYPE.")
     try:
-        document = fromstring(text)
+        document = fromstring(text, XMLParser(target=_NoDoctype(str(path))))
     except (ParseError, ValueError) as error:
         problem = f"this is not valid XML ({error})."
         raise BadInput(str(path), problem, "Check that the run finished.") from None
@@ -57,7 +66,7 @@ def _is_load_error(case: Element, path: Path) -> bool:
     """A file that did not load is written as a test case, though it is no task."""
     group, name = case.get("classname", ""), case.get("name", "")
     found = (
-        case.find("error[@message='collection failure']") is not None
+        _has(case, "error[@message='collection failure']")
         or group == "Test suite failed to run"
         or (group == name and name.endswith(("js", "ts", "sx")) and _has(case, "failure[@type]"))
     )

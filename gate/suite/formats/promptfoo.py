@@ -116,8 +116,8 @@ def from_rows(rows: list[Any], place: Path) -> list[Result]:
 
 
 def name_tests(tests: Sequence[Test]) -> list[str]:
-    """`metadata.id` or the description, and the vars where that is absent or shared."""
-    titles = [as_text(test.metadata.get("id") or test.description or "") for test in tests]
+    """The description or `metadata.id`, and the vars where that is absent or shared."""
+    titles = [as_text(test.description or test.metadata.get("id") or "") for test in tests]
     variants = Counter(
         title
         for title, _ in {(t, digest(test.vars)) for t, test in zip(titles, tests, strict=True)}
