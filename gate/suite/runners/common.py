@@ -9,6 +9,8 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path, PurePosixPath
 from typing import Any
 
+from pydantic import Field
+
 from gate.errors import BadInput, CouldNotRun
 from gate.model.task import Task
 from gate.suite.formats.parsing import digest, shaped
@@ -16,6 +18,16 @@ from gate.suite.runners.protocol import Exit, Workspace
 
 _PLUGINS = Path(__file__).with_name("plugins")
 _TASK_FIELDS = ("touches", "cluster", "set", "critical", "oracle")
+
+
+class _Listed(Task):
+    address: Any = Field(None, exclude=True, repr=False)
+    """Where the runner found the task. It shifts with the task's neighbours, so it is not saved."""
+
+
+def address_of(task: Task) -> Any:
+    """`None` for a task that no runner listed."""
+    return task.address if isinstance(task, _Listed) else None
 
 
 def invoke(
@@ -47,13 +59,16 @@ def install_plugin(workspace: Workspace, name: str, request: Mapping[str, Any]) 
     return Path(shutil.copy(_PLUGINS / name, folder))
 
 
-def listed_task(task_id: str, metadata: Mapping[str, Any], definition: Any) -> Task:
+def listed_task(
+    task_id: str, metadata: Mapping[str, Any], definition: Any, address: Any = None
+) -> Task:
     """`metadata.gate`, if given, is read alone: the plain names may have other uses in a suite."""
     nested = metadata.get("gate")
     fields = nested if isinstance(nested, dict) else metadata
     given = {name: fields[name] for name in _TASK_FIELDS if fields.get(name) not in (None, "")}
+    given |= {"id": task_id, "definition": digest(definition), "address": address}
     try:
-        return shaped(Task, {**given, "id": task_id, "definition": digest(definition)}, task_id)
+        return shaped(_Listed, given, task_id)
     except BadInput as error:
         fix = f"{error.fix} If the field is not meant for the gate, add `gate: {{}}` beside it."
         raise BadInput(f"task {task_id!r}", error.problem, fix) from None

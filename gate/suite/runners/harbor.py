@@ -34,6 +34,7 @@ _AGENT_CLASS = re.compile(rb"^class (\w+)\((?:\w+\.)*Base(?:Installed)?Agent\)",
 class HarborRunner:
     def __init__(self, suite: Suite) -> None:
         self._suite = suite
+        self._agent: tuple[str, str] | None = None
 
     def list_tasks(self, workspace: Workspace) -> list[Task]:
         refuse_selection(self._suite.run, "harbor", _SELECTING)
@@ -89,10 +90,13 @@ class HarborRunner:
         candidates = sorted(path for path in {*files, *beside} if path.endswith(settings.SUFFIXES))
         found = [("--config", path) for path in candidates if _job(path, files[path])]
         found = found or [("--agent", name) for name in _agent_classes(workspace.root)]
+        if self._agent in found:  # Head may hold another agent beside base's.
+            found = [self._agent]
         if len(found) != 1:
             several = ", ".join(name for _, name in found)
             problem = f"it is not set, and the agent could be {several or 'anything'}."
             raise BadInput("suite.run", problem, "Add `run: harbor run -a AGENT -m MODEL`.")
+        self._agent = self._agent or found[0]
         return "harbor run", list(found[0])
 
 

@@ -14,6 +14,7 @@ from gate.suite.runners.blending import Files
 from gate.suite.runners.blending import inspect as blending
 from gate.suite.runners.common import (
     SuiteFiles,
+    address_of,
     install_plugin,
     invoke,
     listed_task,
@@ -49,7 +50,6 @@ class _Listing(Foreign):
 class InspectRunner:
     def __init__(self, suite: Suite) -> None:
         self._suite = suite
-        self._files: dict[str, str | None] = {}
 
     def list_tasks(self, workspace: Workspace) -> list[Task]:
         refuse_selection(self._suite.run, "inspect", ["--limit", "--sample-id"])
@@ -65,13 +65,12 @@ class InspectRunner:
                 if (task := f"{found.name}:{sample.id}") in tasks:
                     fix = "Run one model, and give each task and sample its own name."
                     raise BadInput(found.file or "suite.run", f"{task!r} is there twice.", fix)
-                tasks[task] = listed_task(task, sample.metadata, sample.definition)
-                self._files[task] = found.file
+                tasks[task] = listed_task(task, sample.metadata, sample.definition, found.file)
         return require_tasks(list(tasks.values()), "Inspect", ended)
 
     def run(self, workspace: Workspace, tasks: Sequence[Task]) -> list[Result]:
         # Loading a task can mean downloading its dataset, so the other files are left out.
-        needed = {self._files.get(task.id) for task in tasks}
+        needed = {address_of(task) for task in tasks}
         files = self._task_files(workspace)
         if needed.issubset(files):
             files = [file for file in files if file in needed]

@@ -42,7 +42,7 @@ class JavaScriptFramework:
             if file.load_error:
                 raise CouldNotRun(f"{self.name} could not load {name}.", file.load_error)
             for test in file.assertion_results:
-                tasks[test.id(name)] = listed_task(test.id(name), test.meta, test.meta)
+                tasks[test.id(name)] = listed_task(test.id(name), test.meta, None)
         return require_tasks(list(tasks.values()), self.name, ended)
 
     def run(self, workspace: Workspace, tasks: Sequence[Task]) -> list[Result]:

@@ -18,6 +18,7 @@ from gate.suite.runners.blending import promptfoo as blending
 from gate.suite.runners.blending.references import edits_to_agent
 from gate.suite.runners.common import (
     SuiteFiles,
+    address_of,
     install_plugin,
     invoke,
     listed_task,
@@ -58,13 +59,13 @@ class _Cell:
 
     config: str
     listing: _Listing
-    address: tuple[str, int, int]
+    position: tuple[str, int, int]
+    """The key of its case, then its prompt and its provider."""
 
 
 class PromptfooRunner:
     def __init__(self, suite: Suite) -> None:
         self._run = suite.run
-        self._cells: dict[str, _Cell] = {}
 
     def list_tasks(self, workspace: Workspace) -> list[Task]:
         tasks: dict[str, Task] = {}
@@ -77,18 +78,18 @@ class PromptfooRunner:
             listing = shaped(_Listing, load_json(answer), answer.name)
             for name, case, column in _named_cells(listing):
                 task = f"{config}: {name}" if name in tasks else name
-                tasks[task] = listed_task(task, case.metadata, [case.vars, case.expects])
-                self._cells.setdefault(task, _Cell(config, listing, (case.key, *column)))
+                cell = _Cell(config, listing, (case.key, *column))
+                tasks[task] = listed_task(task, case.metadata, [case.vars, case.expects], cell)
         return require_tasks(list(tasks.values()), "promptfoo", ended)
 
     def run(self, workspace: Workspace, tasks: Sequence[Task]) -> list[Result]:
-        if not self._cells:
-            self.list_tasks(workspace)
-        groups: dict[int, list[str]] = defaultdict(list)
-        for task in tasks:
-            if cell := self._cells.get(task.id):
-                groups[id(cell.listing)].append(task.id)
-        return [result for ids in groups.values() for result in self._results(workspace, ids)]
+        cells = {task.id: address_of(task) for task in tasks}
+        if not all(cells.values()):
+            cells = {t.id: address_of(t) for t in self.list_tasks(workspace) if t.id in cells}
+        by_listing: dict[int, dict[str, _Cell]] = defaultdict(dict)
+        for task, cell in cells.items():
+            by_listing[id(cell.listing)][task] = cell
+        return [result for each in by_listing.values() for result in self._results(workspace, each)]
 
     def blend(self, path: str, *, suite: bytes, agent: bytes) -> bytes:
         return blending.blend(path, suite, agent)
@@ -98,12 +99,12 @@ class PromptfooRunner:
     ) -> dict[str, bytes | None]:
         return edits_to_agent(changed, suite, agent, blending.parts)
 
-    def _results(self, workspace: Workspace, ids: list[str]) -> Iterator[Result]:
+    def _results(self, workspace: Workspace, cells: dict[str, _Cell]) -> Iterator[Result]:
         # Short tags stand for the ids, as promptfoo redacts text that looks like a key.
-        tags = {f"task {number}": task for number, task in enumerate(ids)}
-        first = self._cells[ids[0]]
+        tags = {f"task {number}": task for number, task in enumerate(cells)}
+        first = next(iter(cells.values()))
         request = first.listing.model_dump(include={"prompts", "providers"})
-        request["wanted"] = {tag: self._cells[task].address for tag, task in tags.items()}
+        request["wanted"] = {tag: cells[task].position for tag, task in tags.items()}
         _, folder = self._invoke(workspace, first.config, request)
         if not (output := folder / "output.json").exists():
             return

@@ -16,6 +16,7 @@ from gate.suite.formats.parsing import CamelForeign, load_json_lines, shaped
 from gate.suite.formats.reported import add_test_report
 from gate.suite.runners.blending import TestsOnly
 from gate.suite.runners.common import (
+    address_of,
     install_plugin,
     invoke,
     listed_task,
@@ -62,7 +63,6 @@ class _Event(CamelForeign):
 class PytestRunner(TestsOnly):
     def __init__(self, suite: Suite) -> None:
         self._suite = suite
-        self._places: dict[str, str] = {}
 
     def list_tasks(self, workspace: Workspace) -> list[Task]:
         ended, events = self._invoke(workspace, workspace.files(), None)
@@ -72,16 +72,16 @@ class PytestRunner(TestsOnly):
                 raise CouldNotRun(message, "\n".join(event.reason.splitlines()[-20:]))
         if ended.code not in (0, _NO_TESTS):
             raise not_listed("pytest", ended)
-        tasks = []
-        for event in events:
-            if event.listed:
-                self._places.setdefault(event.listed, event.place)
-                tasks.append(listed_task(event.listed, {"gate": event.fields}, event.definition))
+        tasks = [
+            listed_task(event.listed, {"gate": event.fields}, event.definition, event.place)
+            for event in events
+            if event.listed
+        ]
         return require_tasks(tasks, "pytest", ended)
 
     def run(self, workspace: Workspace, tasks: Sequence[Task]) -> list[Result]:
         files = {task.id: task.id.partition("::")[0] for task in tasks}
-        wanted = {task.id: self._places.get(task.id) for task in tasks}
+        wanted = {task.id: address_of(task) for task in tasks}
         _, events = self._invoke(workspace, sorted(set(files.values())), wanted)
         results = [_result(event.ran, event, workspace) for event in events if event.ran]
         unloaded = {PurePosixPath(event.unloaded): event for event in events if event.unloaded}

@@ -56,7 +56,12 @@ class Block:
     def defining(self, names: set[str]) -> list[Statement]:
         return [statement for statement in self.statements if statement.defines & names]
 
-    def code_of(self, name: str) -> list[str]:
+    def differences(self, other: "Block") -> set[str]:
+        """The names that the two define differently."""
+        names = self._by_name.keys() | other._by_name.keys()
+        return {name for name in names if self._code_of(name) != other._code_of(name)}
+
+    def _code_of(self, name: str) -> list[str]:
         return [statement.code for statement in self._by_name.get(name, ())]
 
 
@@ -64,19 +69,28 @@ def merge(old: Block, new: Block, agent: set[str], tests: set[str]) -> list[ast.
     """`old`, with `new`'s definitions of all that the names in `agent` lead to."""
     taken = new.defining(new.reach(agent))
     replaced = {EVERYTHING}.union(*(statement.defines for statement in taken))
-    for name in sorted(replaced & old.reach(tests)):
-        if old.code_of(name) != new.code_of(name):
-            what = "a statement that runs for its effect" if name == EVERYTHING else f"`{name}`"
-            raise Shared(f"both of them depend on {what}")
+    if both := replaced & old.reach(tests) & old.differences(new):
+        what = "a statement that runs for its effect" if EVERYTHING in both else f"`{min(both)}`"
+        raise Shared(f"both of them depend on {what}")
     # What was taken needs nothing that was not, so it can all come first.
     kept = [statement for statement in old.statements if not statement.defines <= replaced]
     return [statement.node for statement in [*taken, *kept]]
 
 
+def check_unclaimed(old: Block, new: Block, claimed: set[str]) -> None:
+    """What nothing names may still register itself, through a function of the same file."""
+    unclaimed = old.differences(new) - old.reach(claimed) - new.reach(claimed)
+    for block in (old, new):
+        own = {s.node.name for s in block.statements if isinstance(s.node, _DEFINITIONS)}
+        for statement in block.defining(unclaimed):
+            decorators = getattr(statement.node, "decorator_list", [statement.node])
+            if free_names(*decorators) & own:
+                raise Shared(f"either of them may depend on `{min(statement.defines)}`")
+
+
 def same(first: Sequence[ast.stmt], second: Sequence[ast.stmt]) -> bool:
-    """Whether they hold the same statements, in whichever order."""
-    codes = (sorted(s.code for s in Block(body).statements) for body in (first, second))
-    return next(codes) == next(codes)
+    """Whether they define each name in the same way."""
+    return not Block(first).differences(Block(second))
 
 
 def free_names(*nodes: ast.AST) -> set[str]:
@@ -145,14 +159,18 @@ def _defines(statement: ast.stmt, assigned: set[str]) -> set[str]:
     names = set(_bound(statement))
     for node in _in_scope(statement):
         if isinstance(node, ast.Expr):
-            changed = node.value.func if isinstance(node.value, ast.Call) else node.value
+            names.add(_owner(node.value, assigned) or EVERYTHING)
         elif isinstance(node, ast.Attribute | ast.Subscript) and not isinstance(node.ctx, ast.Load):
-            changed = node
-        else:
-            continue
-        owner = changed
-        while isinstance(owner, ast.Attribute | ast.Subscript):
-            owner = owner.value
-        is_own = owner is not changed and isinstance(owner, ast.Name) and owner.id in assigned
-        names.add(ast.unparse(owner) if is_own else EVERYTHING)
+            names.add(_owner(node, assigned) or EVERYTHING)
+        elif isinstance(node, _DEFINITIONS):  # As in `@agent.tool`.
+            names.update(filter(None, (_owner(each, assigned) for each in node.decorator_list)))
     return names or {EVERYTHING}
+
+
+def _owner(node: ast.expr, assigned: set[str]) -> str | None:
+    """The `a` of `a.b`, `a[b]` or `a.b()`."""
+    part = owner = node.func if isinstance(node, ast.Call) else node
+    while isinstance(owner, ast.Attribute | ast.Subscript):
+        owner = owner.value
+    is_own = owner is not part and isinstance(owner, ast.Name) and owner.id in assigned
+    return ast.unparse(owner) if is_own else None

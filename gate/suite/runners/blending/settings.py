@@ -70,6 +70,8 @@ def graft(path: str, suite: bytes, agent: bytes, keys: Iterable[Key]) -> bytes:
     grafted = parse_yaml(text, path)
     if any(pick(grafted, key) != pick(new, key) for key in edited):
         raise cannot_split(path, "the agent's settings come through `<<`")
+    if grafted == new:
+        return agent
     return (json.dumps(grafted) if path.endswith(".json") else text).encode()
 
 

@@ -57,6 +57,9 @@ def plain(value: Any, depth: int = 0) -> Any:
             value = {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
         elif hasattr(type(value), "model_dump"):
             value = dict(value)
+        elif repr(value) == object.__repr__(value):
+            fields = getattr(value, "__dict__", {}).items()
+            value = {k: v for k, v in fields if isinstance(v, (str, int, float))} or value
         if isinstance(value, dict):
             return {str(key): plain(item, depth + 1) for key, item in value.items()}
         if isinstance(value, (list, tuple, set, frozenset)):
