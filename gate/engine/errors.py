@@ -50,7 +50,7 @@ class Errors:
 
     def _start_wave(self) -> None:
         run = self._run
-        on_base = sum(len(log.unscored("base", "void")) for log in run.faulty.values())
+        on_base = sum(len(log.on("base", "void")) for log in run.faulty.values())
         usual = on_base / (1 + on_base + sum(len(log.scored["base"]) for log in run.logs.values()))
         excess = {task: _excess(log) for task, log in run.faulty.items() if task not in run.lost}
         suspects = [
@@ -109,8 +109,8 @@ class Errors:
 
 def _excess(log: TaskLog) -> int:
     # A task that head always skips needs no test. One that it skips now and then may be hiding.
-    status = None if log.scored["head"] else "void"
-    return len(log.unscored("head", status)) - len(log.unscored("base"))
+    on_head = log.unscored("head") if log.scored["head"] else log.on("head", "void")
+    return len(on_head) - len(log.unscored("base"))
 
 
 def _lead(looks: Sequence[Look]) -> float:

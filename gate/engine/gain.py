@@ -14,12 +14,13 @@ GAIN = "gain"
 REPEATS = 3
 """Fresh pairs a task behind a gain, unless the first shows that the suite is deterministic."""
 
-# How many standard errors better the screen must look, against history and against base itself.
-# The test costs up to six trials a task, so a harmless change should seldom set it off.
-_SURPRISING_BY_HISTORY = 2.6
-_SURPRISING = 1.6
-# The same when a fix is predicted, and for going on after the first fresh pairs.
-_PLAUSIBLE = 1.0
+# How many standard errors better the screen must look: with a history, without, and when a
+# fix is predicted. The test costs up to six trials a task, so luck should seldom set it off.
+SURPRISING = 2.6
+SURPRISING_COLD = 1.6
+PREDICTED = 1.0
+FUTILE = 1.0
+"""How much better the first fresh pairs must look for the rest to be run."""
 
 
 class Gain:
@@ -43,7 +44,7 @@ class Gain:
             fresh = samples(tasks, GAIN)
             # Which tasks differ does not depend on which side is which, so stopping on it keeps
             # the sign-flip test exact. Giving up can only lose a gain, never make one.
-            hopeful = any(_promising(group, _PLAUSIBLE) for group in by_set(fresh).values())
+            hopeful = any(_promising(group, FUTILE) for group in by_set(fresh).values())
             wanted = REPEATS - 1 if hopeful and _moved(fresh) != _moved(screen) else 0
         else:
             wanted = int(any(self._surprising(group) for group in by_set(screen).values()))
@@ -52,12 +53,12 @@ class Gain:
 
     def _surprising(self, screen: Sequence[Sample]) -> bool:
         if self._predicted:
-            return _promising(screen, _PLAUSIBLE)
+            return _promising(screen, PREDICTED)
         logs = [self._run.logs[sample.task] for sample in screen]
         if any(log.usual_rate is None for log in logs):
-            return _promising(screen, _SURPRISING)
+            return _promising(screen, SURPRISING_COLD)
         # History tells how much noise to expect, so a large gain is not mistaken for noise.
-        return _promising(screen, _SURPRISING_BY_HISTORY, math.sqrt(sum(map(_variance, logs))))
+        return _promising(screen, SURPRISING, math.sqrt(sum(map(_variance, logs))))
 
 
 def _variance(log: TaskLog) -> float:

@@ -16,6 +16,7 @@ from gate.engine.spending import MEASURES, Spending
 from gate.engine.suspicion import Suspicion
 from gate.engine.total import TOTAL, WATCH, Total
 from gate.model.judgement import Obstacle, Prediction
+from gate.model.phrases import listed
 from gate.model.trial import Request, RunRound
 
 
@@ -51,7 +52,7 @@ class Inquiry:
         self._examine(safety, SecondLooks(run, second_looks, total.tested, spending))
         self._examine(safety, self.fixes, self.gain)
         safety.conclude()
-        self._warn(sorted(breaks.undecided) + (["the total"] if total.undecided else []))
+        self._warn(sorted(breaks.undecided) + (["total"] if total.undecided else []))
         needed = [request for request in self._unanswered if request.stage not in OPTIONAL]
         self.left_open = breaks.undecided | {
             r.task for r in needed if r.stage not in (TOTAL, WATCH)
@@ -86,7 +87,7 @@ class Inquiry:
     def _warn(self, undecided: Sequence[str]) -> None:
         if undecided:
             self._run.cautions.append(
-                f"Looked worse, but too noisily to be confirmed: {', '.join(undecided)}."
+                f"Looked worse, but too noisily to be confirmed: {listed(undecided)}."
             )
 
     def _stopped(self, needed: Sequence[Request]) -> list[Obstacle]:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from hashlib import blake2b
 
 from gate.model.subject import Subject
-from gate.model.trial import SIDES, Request, Side, Trial
+from gate.model.trial import SIDES, Request, Side, Status, Trial
 from gate.stats.belief import Count, Prior, Seen
 from gate.stats.summary import Sample
 
@@ -56,15 +56,11 @@ class TaskLog:
         counts = self.history, self.count("base"), self.count("head")
         return Seen(prior, *[(round(passes * 10) / 10, trials) for passes, trials in counts])
 
-    def unscored(self, side: Side, status: str | None = None) -> list[Trial]:
-        """The side's void and skipped trials, or those of one status."""
-        return [
-            trial
-            for trial in self.trials
-            if trial.status != "scored"
-            and trial.request.side == side
-            and status in (None, trial.status)
-        ]
+    def unscored(self, side: Side) -> list[Trial]:
+        return [t for t in self.trials if t.status != "scored" and t.request.side == side]
+
+    def on(self, side: Side, status: Status) -> list[Trial]:
+        return [t for t in self.trials if t.status == status and t.request.side == side]
 
     def in_stage(self, side: Side, stage: str) -> list[Trial]:
         return [trial for trial in self.scored[side] if trial.request.stage == stage]

@@ -74,7 +74,7 @@ def _tally(log: TaskLog, side: Side) -> Tally:
     return Tally(
         passes=passes,
         trials=trials,
-        voids=len(log.unscored(side, "void")),
+        voids=len(log.on(side, "void")),
         unbiased_passes=sum(trial.score for trial in unbiased),
         unbiased_trials=len(unbiased),
         cost_usd=_known_mean([trial.cost_usd for trial in unbiased]),

@@ -73,7 +73,7 @@ class Rounds:
         attempts = trial.request.attempt + 1
         if trial.status == "skipped":
             # A skip on one side may be a passing condition, such as a service that was down.
-            on_both = log.unscored("base", "skipped") and log.unscored("head", "skipped")
+            on_both = log.on("base", "skipped") and log.on("head", "skipped")
             return attempts >= _FEW_ATTEMPTS or bool(on_both and not log.scored["head"])
         new_on_base = log.subject.new and trial.request.side == "base"
         if not log.scored["base"] and (log.subject.dead or new_on_base):

@@ -2,6 +2,7 @@
 
 import math
 
+from gate.model.phrases import counted
 from gate.model.statistics import Change, FlakyTask, SetGain, SideRate, Statistics
 
 _FLAKY_NAMED = 20
@@ -39,7 +40,7 @@ def assurance(stats: Statistics) -> str:
     bound = f"drop of more than {drop}" if stats.ruled_out else "drop"
     ruled_out = f"an overall {bound} is ruled out{against}"
     if stats.cause == "few_tasks":
-        units = _count(stats.units, "task" if stats.units == stats.tasks else "independent unit")
+        units = counted(stats.units, "task" if stats.units == stats.tasks else "independent unit")
         return f"{units} cannot prove an overall change{against}; that takes at least 6."
     if stats.cause == "ties":
         differed = stats.better + stats.worse
@@ -62,7 +63,7 @@ def method_rows(stats: Statistics) -> list[tuple[str, str]]:
     informative = stats.better + stats.worse
     history = " (from history)" if stats.source == "history" else ""
     rows = [
-        ("Measured on", f"{_count(stats.tasks, 'task')}{units}, {_SOURCES[stats.source]}"),
+        ("Measured on", f"{counted(stats.tasks, 'task')}{units}, {_SOURCES[stats.source]}"),
         (f"Base pass rate{history}", _rate(stats.base)),
         ("Head pass rate", _rate(stats.head)),
         ("Difference", f"{stats.difference * 100:+.1f} points (95% interval: {_span(stats)})"),
@@ -95,10 +96,6 @@ def method_rows(stats: Statistics) -> list[tuple[str, str]]:
         more = len(stats.flaky) - len(named)
         rows.append(("Flaky tasks", "; ".join(named) + (f"; and {more} more" if more else "")))
     return rows
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number} {noun}" if number == 1 else f"{number} {noun}s"
 
 
 def _points(share: float) -> str:
