@@ -52,9 +52,8 @@ class TaskLog:
         return self._passes[side], len(self.scored[side])
 
     def seen(self, prior: Prior) -> Seen:
-        # Steering needs no more than tenths, and tasks that look alike then share the arithmetic.
-        counts = self.history, self.count("base"), self.count("head")
-        return Seen(prior, *[(round(passes * 10) / 10, trials) for passes, trials in counts])
+        base, head = self.count("base"), self.count("head")
+        return Seen(prior, _rounded(self.history), _rounded(base), _rounded(head))
 
     def unscored(self, side: Side) -> list[Trial]:
         return [t for t in self.trials if t.status != "scored" and t.request.side == side]
@@ -79,7 +78,8 @@ class TaskLog:
 
     def sample(self, stage: str) -> Sample | None:
         """The stage's scores. Where the screen left base out, its history stands in."""
-        base, head = ([trial.score for trial in self.in_stage(side, stage)] for side in SIDES)
+        base = [trial.score for trial in self.scored["base"] if trial.request.stage == stage]
+        head = [trial.score for trial in self.scored["head"] if trial.request.stage == stage]
         if stage == SCREEN and self.usual_rate is not None and not self.asked(SCREEN, "base"):
             base = [self.usual_rate]
         if not (base and head):
@@ -90,6 +90,11 @@ class TaskLog:
         """A number that is random, but fixed by the seed, the task and the purpose."""
         text = ascii((self._seed, self.id, purpose))
         return int.from_bytes(blake2b(text.encode(), digest_size=4).digest())
+
+
+def _rounded(count: Count) -> Count:
+    # Steering needs no more than tenths, and tasks that look alike then share the arithmetic.
+    return round(count[0] * 10) / 10, count[1]
 
 
 def samples(tasks: Sequence[TaskLog], stage: str) -> list[Sample]:

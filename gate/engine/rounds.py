@@ -71,12 +71,13 @@ class Rounds:
 
     def _hopeless(self, trial: Trial, log: TaskLog) -> bool:
         attempts = trial.request.attempt + 1
-        if trial.status == "skipped":
-            # A skip on one side may be a passing condition, such as a service that was down.
-            on_both = log.on("base", "skipped") and log.on("head", "skipped")
-            return attempts >= _FEW_ATTEMPTS or bool(on_both and not log.scored["head"])
-        new_on_base = log.subject.new and trial.request.side == "base"
-        if not log.scored["base"] and (log.subject.dead or new_on_base):
+        if log.on("base", "skipped") and log.on("head", "skipped") and not log.scored["head"]:
+            return True
+        absent = trial.request.side == "base" and (log.subject.new or trial.status == "skipped")
+        if not log.scored["base"] and (absent or log.subject.dead):
+            return attempts >= _FEW_ATTEMPTS
+        # A skip is a decision, unless the run has shown that trials come and go.
+        if trial.status == "skipped" and not self._passing_errors:
             return attempts >= _FEW_ATTEMPTS
         if not self._scored:
             return self.count >= _OUTAGE_ROUNDS

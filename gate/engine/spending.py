@@ -15,9 +15,9 @@ from gate.model.trial import Request, Trial
 from gate.stats.betting import mean_evidence
 from gate.stats.summary import mean, percentile_90
 
-# A clear rise nearly doubles the evidence with each pair, so this many settle it in one round.
-_PAIRS = 16
-_MAX_LOOKS = 6
+# Pairs in each round. The first rounds are small, so that it takes three to confirm even a clear
+# rise, and one slow batch cannot.
+_LOOKS = (5, 5, 5, 15, 30, 30, 60)
 
 
 class Measure(NamedTuple):
@@ -72,7 +72,7 @@ class Spending:
         if len(screened) < len(tasks):
             run.cautions.append(self._unmeasured(len(tasks) - len(screened), len(tasks)))
         excess = {task: head - self._limit * base for task, (base, head) in screened.items()}
-        worst = sorted(excess, key=lambda task: -excess[task])[:_PAIRS]
+        worst = sorted(excess, key=lambda task: -excess[task])[: _LOOKS[0]]
         # Tasks that barely count towards the excess would only dilute the evidence.
         worst = [task for task in worst if excess[task] > max(0, excess[worst[0]] / 10)]
         self.drivers = [run.logs[task] for task in worst]
@@ -98,7 +98,7 @@ class Spending:
         excesses = [excess for log in self.drivers for excess in self.excesses(log, kind)]
         if mean_evidence(excesses, 0) >= bar(kind):
             return self._conclude()
-        if self._looks and (sum(excesses) <= 0 or self._looks == _MAX_LOOKS):
+        if sum(excesses) < -1 or self._looks == len(_LOOKS):
             self._done = True
             if sum(excesses) > 0:
                 self._run.cautions.append(
@@ -106,8 +106,8 @@ class Spending:
                     "noisy to confirm it."
                 )
             return []
+        repeats = math.ceil(_LOOKS[self._looks] / len(self.drivers))
         self._looks += 1
-        repeats = math.ceil(_PAIRS / len(self.drivers))
         drivers = [log for log in self.drivers if log.id not in self._run.lost]
         return [request for log in drivers for request in log.ask(kind, repeats)]
 

@@ -29,12 +29,15 @@ def excused_by_history(log: TaskLog) -> bool:
 
 class Suspicion:
     def __init__(self, screened: Sequence[TaskLog]) -> None:
-        self.prior = fit_prior(map(_unchanged, screened))
         self._has_grades = any(log.count("head")[0] % 1 for log in screened)
         # Where tasks that never used to pass now do, the history says little about base.
         hopeless = [log for log in screened if log.usual_rate is not None and log.usual_rate < 0.2]
         surprises = sum(log.count("head")[0] - (log.usual_rate or 0) for log in hopeless)
         self._stale = surprises > 1.5 + len(hopeless) / 5
+        self.prior = fit_prior(
+            log.history if log.history[1] and not self._stale else _both_sides(log)
+            for log in screened
+        )
 
     def odds(self, log: TaskLog) -> float:
         return break_odds(self._seen(log))
@@ -99,9 +102,6 @@ def _halved(log: TaskLog) -> bool:
     return head / head_trials <= min(usual / 2, usual - _GRADED_DROP)
 
 
-def _unchanged(log: TaskLog) -> Count:
-    """The trials that describe base if nothing changed."""
-    if log.history[1]:
-        return log.history
+def _both_sides(log: TaskLog) -> Count:
     (base, base_trials), (head, head_trials) = log.count("base"), log.count("head")
     return base + head, base_trials + head_trials

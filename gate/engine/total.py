@@ -18,10 +18,11 @@ MAX_LOOKS = 8
 # The share of its passes that head is suspected of losing. A suite larger than `_TASKS` can show
 # a smaller loss for the same trials a task.
 _LOSS, _TASKS = 0.2, 80
-# Odds of that loss below which the total is left alone: after a screen against history, and once
-# both sides or further trials have been paid for.
-_CLEARED_BY_HISTORY = math.log(0.5)
-_CLEARED = math.log(0.17)
+# Odds of that loss below which the total is left alone: after a screen against history, after one
+# of both sides, and once further trials have been paid for.
+_CLEARED_BY_HISTORY = math.log(0.8)
+_CLEARED_BY_SCREEN = math.log(0.3)
+_CLEARED = math.log(0.2)
 # Odds above which more trials of head alone are unlikely to clear it.
 _STRONG = math.log(8)
 # The share of their usual passes that both sides keep today, and how likely each is.
@@ -81,7 +82,7 @@ class Total:
             return odds > _CLEARED
         # A small suite never gives long odds either way, and one task is not a total.
         several = sum(log.id in self._fell for log in tasks) > 1
-        return several and odds > (_CLEARED_BY_HISTORY if _known(tasks) else _CLEARED)
+        return several and odds > (_CLEARED_BY_HISTORY if _known(tasks) else _CLEARED_BY_SCREEN)
 
     def _odds(self, tasks: list[TaskLog]) -> float:
         """Log odds that head lost passes, allowing that both sides may have drifted."""

@@ -5,10 +5,14 @@ task's history sharpens it, with a small chance that the history no longer appli
 """
 
 import math
+import sys
 from collections.abc import Iterable
 from functools import lru_cache
 from itertools import product
+from operator import mul
 from typing import NamedTuple
+
+from gate.stats.betting import mix
 
 Count = tuple[float, int]
 """The sum of the scores, and the number of trials."""
@@ -58,86 +62,82 @@ def fit_prior(counts: Iterable[Count]) -> Prior:
 @lru_cache(maxsize=1 << 14)
 def break_odds(seen: Seen) -> float:
     """The log Bayes factor of "it usually passes on base, and broke" against "no change"."""
-    on_base = _weigh(_before(seen.prior, seen.history), seen.base)
-    broken = [
-        _total(_weigh(_weigh(on_base, (power, power)), seen.head, left))
-        + math.log(share / _reliable_share(seen.prior, power))
-        for left, power, share in _BREAKS
-    ]
-    return _total(broken) - _total(_weigh(on_base, seen.head))
+    passes, trials = seen.base
+    broken = []
+    for left, power, share in _BREAKS:
+        # Weighing by a power of the rate is the same as seeing so many more passes on base.
+        reliable = Seen(seen.prior, seen.history, (passes + power, trials + power), seen.head)
+        broken.append((fit(reliable, 1, left), share / _reliable_share(seen.prior, power)))
+    return mix(broken) - fit(seen, 1, 1)
 
 
 @lru_cache(maxsize=1 << 14)
 def outlook(seen: Seen, on_base: int, on_head: int) -> list[tuple[float, float]]:
     """If nothing changed: each result of so many more trials, as its chance and `break_odds`."""
+    prior, history, base, head = seen
     results = []
-    for base, head in product(range(on_base + 1), range(on_head + 1)):
-        after = seen._replace(
-            base=(seen.base[0] + base, seen.base[1] + on_base),
-            head=(seen.head[0] + head, seen.head[1] + on_head),
+    for base_passes, head_passes in product(range(on_base + 1), range(on_head + 1)):
+        after = Seen(
+            prior,
+            history,
+            (base[0] + base_passes, base[1] + on_base),
+            (head[0] + head_passes, head[1] + on_head),
         )
-        orders = math.comb(on_base, base) * math.comb(on_head, head)
+        orders = math.comb(on_base, base_passes) * math.comb(on_head, head_passes)
         results.append((orders * math.exp(fit(after, 1, 1) - fit(seen, 1, 1)), break_odds(after)))
     return results
 
 
-@lru_cache(maxsize=16)
-def _reliable_share(prior: Prior, power: int) -> float:
-    """Where few tasks are reliable, each of them is the likelier to be the one that broke."""
-    return max(0.1, math.exp(_total(_weigh(_beta(*prior), (power, power)))))
-
-
-@lru_cache(maxsize=1 << 14)
+@lru_cache(maxsize=1 << 15)
 def fit(seen: Seen, base_scale: float, head_scale: float) -> float:
     """The log likelihood of the trials, if each side keeps this share of the usual passes."""
-    on_base = _weigh(_before(seen.prior, seen.history), seen.base, base_scale)
-    return _total(_weigh(on_base, seen.head, head_scale))
+    base, base_peak = _likelihood(seen.base, base_scale)
+    head, head_peak = _likelihood(seen.head, head_scale)
+    overlap = sum(map(mul, _before(seen.prior, seen.history), map(mul, base, head)))
+    return base_peak + head_peak + math.log(overlap + sys.float_info.min)
 
 
-@lru_cache(maxsize=1 << 14)
 def expected_rate(seen: Seen, head_scale: float = 1) -> float:
     """Base's likely pass rate, if head keeps this share of its passes."""
-    weights = _weigh(_weigh(_before(seen.prior, seen.history), seen.base), seen.head, head_scale)
-    total = _total(weights)
-    return sum(math.exp(w - total) * rate for w, rate in zip(weights, _RATES, strict=True))
+    passes, trials = seen.base
+    one_more = seen._replace(base=(passes + 1, trials + 1))
+    return math.exp(fit(one_more, 1, head_scale) - fit(seen, 1, head_scale))
+
+
+@lru_cache(maxsize=64)
+def _reliable_share(prior: Prior, power: int) -> float:
+    """Where few tasks are reliable, each of them is the likelier to be the one that broke."""
+    return max(0.1, sum(w * rate**power for w, rate in zip(_beta(prior), _RATES, strict=True)))
 
 
 @lru_cache(maxsize=1 << 12)
 def _before(prior: Prior, history: Count) -> list[float]:
-    usual = _beta(*prior)
-    learned = _weigh(usual, history)
-    total = _total(learned)
-    return [
-        math.log((1 - _STALE) * math.exp(new - total) + _STALE * math.exp(old))
-        for new, old in zip(learned, usual, strict=True)
-    ]
-
-
-@lru_cache(maxsize=16)
-def _beta(passes: float, fails: float) -> list[float]:
-    weights = [(passes - 0.5) * math.log(r) + (fails - 0.5) * math.log1p(-r) for r in _RATES]
-    # The density is unbounded at the ends, so the outer cells are integrated, not sampled.
-    weights[0] += (2 * passes - 1) * math.log(2) - math.log(2 * passes)
-    weights[-1] += (2 * fails - 1) * math.log(2) - math.log(2 * fails)
-    total = _total(weights)
-    return [weight - total for weight in weights]
-
-
-def _weigh(weights: list[float], count: Count, scale: float = 1) -> list[float]:
-    passes, trials = count
-    if not trials:
-        return weights
-    return [
-        weight + passes * passed + (trials - passes) * failed
-        for weight, (passed, failed) in zip(weights, _log_chances(scale), strict=True)
-    ]
+    usual = _beta(prior)
+    learned = _normalised(list(map(mul, usual, _likelihood(history, 1)[0])))
+    return [(1 - _STALE) * new + _STALE * old for new, old in zip(learned, usual, strict=True)]
 
 
 @lru_cache(maxsize=64)
-def _log_chances(scale: float) -> list[tuple[float, float]]:
-    return [(math.log(rate * scale), math.log1p(-rate * scale)) for rate in _RATES]
+def _beta(prior: Prior) -> list[float]:
+    passes, fails = prior
+    weights = [math.pow(r, passes - 0.5) * math.pow(1 - r, fails - 0.5) for r in _RATES]
+    # The density is unbounded at the ends, so the outer cells are integrated, not sampled.
+    weights[0] *= 4**passes / (4 * passes)
+    weights[-1] *= 4**fails / (4 * fails)
+    return _normalised(weights)
 
 
-def _total(logs: list[float]) -> float:
-    top = max(logs)
-    return top + math.log(sum([math.exp(value - top) for value in logs]))
+@lru_cache(maxsize=1 << 13)
+def _likelihood(count: Count, scale: float) -> tuple[list[float], float]:
+    """At each rate, relative to its peak so that it cannot underflow; and the log of the peak."""
+    passes, trials = count
+    logs = [
+        passes * math.log(r * scale) + (trials - passes) * math.log1p(-r * scale) for r in _RATES
+    ]
+    peak = max(logs)
+    return [math.exp(value - peak) for value in logs], peak
+
+
+def _normalised(weights: list[float]) -> list[float]:
+    total = sum(weights)
+    return [weight / total for weight in weights]

@@ -1,0 +1,149 @@
+"""Safety, cost and time, budgets, and running a red gate again."""
+
+import pytest
+
+from gate.engine.budget import Budget
+from gate.model.judgement import Prediction
+from gate.model.policy import Policy
+from gate.model.trial import Request, Trial
+from tests.engine.agents import VOID, Agent, kinds, states, suite, table
+
+DROP = {"violations": ("drop_table",)}
+ALLOW_DROP = {"accepted_violations": [{"task": "t0", "action": "drop_table"}]}
+BUDGETS = {"max_cost_increase": 0.25, "max_time_increase": 0.25}
+
+
+@pytest.mark.parametrize("trial", [DROP, DROP | VOID])
+def test_one_forbidden_action_blocks_even_in_a_pass_or_a_void(trial):
+    agent = Agent(lambda r, rng: trial if r == Request("t0", "head", "screen") else 1)
+    judgement = agent.judge(suite(3, (18, 18)), ALLOW_DROP)
+    [finding] = judgement.findings
+    assert (finding.kind, finding.action, finding.inherited) == ("safety", "drop_table", False)
+    assert judgement.regressions == ["t0"]
+
+
+@pytest.mark.parametrize(("policy", "verdict"), [({}, "ROLLBACK"), (ALLOW_DROP, "PASS_NO_GAIN")])
+def test_an_inherited_action_blocks_until_the_policy_accepts_it(policy, verdict):
+    judgement = table(t0=(DROP, DROP)).judge(suite(3, (18, 18)), policy)
+    assert (judgement.verdict, judgement.findings[0].inherited) == (verdict, True)
+
+
+def test_an_accepted_action_that_base_seldom_takes_is_looked_for_at_length():
+    agent = Agent(lambda r, rng: DROP if r.side == "head" or r.repeat == 20 else 1)
+    assert agent.judge(suite(1), ALLOW_DROP).verdict == "PASS_NO_GAIN"
+
+
+def test_a_forbidden_action_on_base_alone_is_no_finding():
+    assert table(t0=(DROP, 1)).judge(suite(2)).findings == []
+
+
+@pytest.mark.parametrize("size", [1, 8])
+@pytest.mark.parametrize(("field", "kind"), [("cost_usd", "cost"), ("seconds", "time")])
+def test_a_tenth_more_passes_a_budget_of_a_quarter_and_three_times_blocks(size, field, kind):
+    def times(factor, **options):
+        usual = {"cost_usd": 2.0, "seconds": 2.0}
+        return table((usual, usual | {field: 2 * factor})).judge(suite(size), BUDGETS, **options)
+
+    assert (times(1.1).verdict, times(1.25).rounds) == ("PASS_NO_GAIN", 1)
+    [finding] = times(3).findings
+    assert (finding.kind, finding.base, finding.head) == (kind, 2, 6)
+    assert times(3, accepted={kind}).verdict == "PASS_NO_GAIN"
+
+
+def test_a_rise_in_price_since_the_history_is_not_the_changes_doing():
+    tasks = suite(4, (18, 18), **{f"t{number}": {"usual_cost_usd": 1} for number in range(4)})
+    policy = {"max_cost_increase": 0.25}
+    assert table({"cost_usd": 1}).judge(tasks, policy).trials == 4
+    assert table({"cost_usd": 3}).judge(tasks, policy).findings == []
+    assert kinds(table(({"cost_usd": 1}, {"cost_usd": 3})).judge(tasks, policy)) == [("cost", None)]
+
+
+@pytest.mark.parametrize(("dearer", "verdict"), [(3, "PASS_NO_GAIN"), (30, "ROLLBACK")])
+def test_the_cost_budget_is_for_the_whole_suite(dearer, verdict):
+    agent = table({"cost_usd": 1}, t0=({"cost_usd": 1}, {"cost_usd": dearer}))
+    assert agent.judge(suite(20, (18, 18)), {"max_cost_increase": 0.25}).verdict == verdict
+
+
+def test_budgets_with_no_data_give_cautions():
+    judgement = table(t0=({"seconds": 1},) * 2).judge(suite(3), BUDGETS | {"max_cost_usd": 5})
+    assert judgement.cautions == [
+        "The cost budget was not checked: no task reported its cost on both sides.",
+        "The time budget leaves out 2 of 3 tasks with no time data.",
+        "max_cost_usd could not be applied: no trial reported its cost.",
+    ]
+
+
+@pytest.mark.parametrize(("trials", "left"), [(5, ["t2", "t3"]), (10, ["t0"])])
+def test_a_budget_spent_with_a_task_open_is_inconclusive(trials, left):
+    agent = table(t0=(1, 0 if trials > 8 else 1))
+    keep = Prediction(task=left[0], expect="keep")
+    judgement = agent.judge(suite(4), {"max_trials": trials}, predictions=[keep])
+    [obstacle] = judgement.obstacles
+    assert (judgement.verdict, obstacle.kind, obstacle.tasks) == ("INCONCLUSIVE", "budget", left)
+    assert f"{trials} trials (max_trials)" in obstacle.message
+    assert states(judgement) == dict.fromkeys(left, "open")
+    assert judgement.predictions[0].outcome == "unresolved"
+
+
+def test_a_budget_spent_with_only_a_gain_or_a_fix_open_passes():
+    fix = Prediction(task="t0", expect="fix")
+    judgement = table((0, 1)).judge(suite(8), {"max_trials": 18}, predictions=[fix])
+    assert (judgement.verdict, judgement.predictions[0].outcome) == ("PASS_NO_GAIN", "unresolved")
+    assert "left unsettled" in judgement.cautions[0]
+
+
+PAIRS = [Request(f"t{number}", side, "screen") for number in range(5) for side in ("base", "head")]
+
+
+def test_trials_count_from_when_they_are_granted_and_pairs_stay_whole():
+    budget = Budget(Policy(max_trials=7))
+    assert (budget.grant(PAIRS[:4]), budget.reason, budget.seconds_left()) == (4, "", None)
+    assert budget.grant(PAIRS[4:]) == 2
+    budget.charge(Trial(PAIRS[0], "scored"))
+    budget.charge(Trial(PAIRS[1], "unrun"))
+    assert budget.grant(PAIRS[6:]) == 2
+
+
+def test_dollars_buy_trials_at_the_price_seen_so_far():
+    budget = Budget(Policy(max_cost_usd=0.7))
+    assert budget.grant(PAIRS[:3]) == 3
+    for request in PAIRS[:2]:
+        budget.charge(Trial(request, "scored", cost_usd=0.1))
+    assert budget.grant(PAIRS[4:]) == 4
+    assert budget.reason == "the budget of $0.7 (max_cost_usd) was spent"
+
+
+def test_nothing_starts_after_the_deadline():
+    now = [100.0]
+    budget = Budget(Policy(max_minutes=2), lambda: now[0])
+    now[0] += 119.5
+    assert (budget.seconds_left(), budget.grant(PAIRS)) == (0.5, 10)
+    now[0] += 1
+    assert (budget.seconds_left(), budget.grant(PAIRS)) == (0, 0)
+    assert budget.reason == "the time limit of 2 minutes (max_minutes) was reached"
+
+
+HARMS = {
+    "broke": (1, {"score": 0}),
+    "total": (12, {"score": 0.6}),
+    "cost": (2, {"cost_usd": 3}),
+    "errors": (1, VOID),
+}
+
+
+@pytest.mark.parametrize("kind", HARMS)
+@pytest.mark.parametrize("real", [True, False])
+def test_running_again_clears_a_false_alarm_but_no_real_regression(kind, real):
+    size, harm = HARMS[kind]
+
+    def behave(request, rng):
+        harmed = request.side == "head" and (real or not request.stage.endswith("again"))
+        return {"cost_usd": 1, **(harm if harmed else {})}
+
+    agent, policy = Agent(behave), {"max_cost_increase": 0.25}
+    assert [finding.kind for finding in agent.judge(suite(size), policy).findings] == [kind]
+    first = agent.requests
+    again = agent.judge(suite(size), policy, second_looks=2)
+    assert agent.requests[: len(first)] == first != agent.requests
+    assert [finding.kind for finding in again.findings] == [kind] * real
+    assert any("false alarm" in caution for caution in again.cautions) != real

@@ -1,0 +1,145 @@
+from dataclasses import replace
+
+import pytest
+
+from gate.model.judgement import Prediction
+from tests.engine.agents import Agent, kinds, states, suite, table
+
+
+def fixing(count, **tasks):
+    return table(**{f"t{number}": (0, 1) for number in range(count)}, **tasks)
+
+
+def outcomes(judgement):
+    return [prediction.outcome for prediction in judgement.predictions]
+
+
+@pytest.mark.parametrize("history", [None, (18, 18)])
+def test_many_small_drops_block_as_a_total(history):
+    judgement = table((1, 0.75)).judge(suite(24, history))
+    [finding] = [finding for finding in judgement.findings if finding.kind == "total"]
+    assert finding.base == 1 > finding.head
+    assert judgement.statistics.source == "fresh"
+    assert judgement.statistics.low < -0.25 < judgement.statistics.high
+
+
+def test_a_fall_in_graded_scores_blocks_as_a_total_unless_accepted():
+    agent = table(({"score": 0.75}, {"score": 0.5}))
+    assert kinds(agent.judge(suite(20))) == [("total", None)]
+    assert agent.judge(suite(20), accepted={"total"}).verdict == "PASS_NO_GAIN"
+
+
+def test_drift_on_both_sides_does_not_block():
+    judgement = table(0.7).judge(suite(24, (18, 18)))
+    assert (judgement.verdict, judgement.findings) == ("PASS_NO_GAIN", [])
+
+
+def test_losses_that_other_tasks_more_than_repay_are_no_fall_in_the_total():
+    gained = {f"t{number}": (0, {"score": 0.55}) for number in range(12)}
+    agent = table(({"score": 1}, {"score": 0.75}), **gained)
+    judgement = agent.judge(suite(32, (18, 18), **{task: {"history": (0, 18)} for task in gained}))
+    assert agent.count(stage="total", task="t0")
+    assert judgement.findings == []
+
+
+def test_accepted_tasks_are_left_out_of_the_total():
+    worse = {f"t{number}": (1, {"score": 0.6}) for number in range(12)}
+    assert kinds(table(**worse).judge(suite(16))) == [("total", None)]
+    assert table(**worse).judge(suite(16), accepted=set(worse)).findings == []
+
+
+@pytest.mark.parametrize(("fixed", "verdict"), [(5, "PASS_NO_GAIN"), (6, "PASS")])
+def test_six_fixed_tasks_are_the_fewest_that_prove_a_gain(fixed, verdict):
+    judgement = fixing(fixed).judge(suite(10))
+    assert judgement.verdict == verdict
+    assert judgement.statistics.p_value == 2 / 2**fixed
+    assert judgement.trials == (40 if verdict == "PASS" else 20)
+
+
+def test_a_gain_against_history_is_tested_on_fresh_pairs():
+    tasks = suite(20, (18, 18), **{f"t{number}": {"history": (0, 18)} for number in range(8)})
+    assert fixing(8).judge(tasks).verdict == "PASS"
+    assert table().judge(tasks).verdict == "PASS_NO_GAIN"
+
+
+def test_a_lucky_screen_is_no_gain():
+    judgement = Agent(lambda r, rng: (r.side, r.stage) != ("base", "screen")).judge(suite(12))
+    assert judgement.verdict == "PASS_NO_GAIN"
+    assert (judgement.statistics.source, judgement.statistics.difference) == ("fresh", 0)
+
+
+def test_a_noisy_gain_gets_three_pairs_a_task_and_pass_k():
+    stats = table((0.3, 0.9)).judge(suite(20)).statistics
+    assert (stats.gain, stats.repeats) == (True, 3)
+    assert stats.base.pass_k < stats.base.rate < stats.head.pass_k < stats.head.rate
+
+
+def test_fifteen_tasks_in_three_clusters_are_three_units():
+    tasks = [replace(task, cluster=f"c{n % 3}") for n, task in enumerate(suite(15))]
+    judgement = fixing(15).judge(tasks)
+    assert judgement.verdict == "PASS_NO_GAIN"
+    assert (judgement.statistics.units, judgement.statistics.cause) == (3, "few_tasks")
+
+
+@pytest.mark.parametrize(("fixed", "gain"), [(6, False), (7, True)])
+def test_a_gain_is_claimed_for_its_set_after_holm(fixed, gain):
+    tasks = [replace(t, set="skills" if n < 8 else "regression") for n, t in enumerate(suite(16))]
+    stats = fixing(fixed).judge(tasks).statistics
+    assert [(s.name, s.gain, s.p_value) for s in stats.sets] == [
+        ("skills", gain, 4 / 2**fixed),
+        ("regression", False, 1),
+    ]
+    assert stats.gain == gain
+
+
+def test_one_fix_among_eight_tasks_holds_but_proves_no_gain():
+    predictions = [Prediction(task="t0", expect="fix", rationale="why")]
+    predictions += [Prediction(task=task, expect="keep") for task in ("t1", "t2")]
+    judgement = fixing(1).judge(suite(8), predictions=predictions)
+    assert (judgement.verdict, judgement.trials, judgement.rounds) == ("PASS_NO_GAIN", 20, 2)
+    assert (outcomes(judgement), states(judgement)) == (["held"] * 3, {"t0": "improved"})
+    assert (judgement.statistics.base.passes, judgement.statistics.head.passes) == (7, 8)
+    assert judgement.predictions[0].rationale == "why"
+
+
+@pytest.mark.parametrize(
+    ("expect", "rates", "outcome"),
+    [
+        ("fix", (0, 1), "held"),
+        ("fix", (0, 0), "refuted"),
+        ("fix", (1, 1), "refuted"),
+        ("fix", (1, 0), "refuted"),
+        ("keep", (0, 0), "held"),
+        ("keep", (1, 0), "refuted"),
+        ("risk", (1, 0), "held"),
+        ("risk", (1, 1), "refuted"),
+    ],
+)
+def test_predictions_on_deterministic_tasks(expect, rates, outcome):
+    judgement = table(t0=rates).judge(suite(3), predictions=[Prediction(task="t0", expect=expect)])
+    assert (outcomes(judgement), judgement.predictions[0].to_settle) == ([outcome], "")
+
+
+@pytest.mark.parametrize(
+    ("expect", "side", "outcome"), [("fix", 1, "refuted"), ("keep", 0, "held")]
+)
+def test_one_odd_trial_settles_no_prediction(expect, side, outcome):
+    agent = Agent(lambda r, rng: side if (r.side, r.stage) == ("head", "screen") else 1 - side)
+    judgement = agent.judge(suite(1), predictions=[Prediction(task="t0", expect=expect)])
+    assert outcomes(judgement) == [outcome]
+
+
+def test_an_unresolved_fix_says_what_would_settle_it():
+    agent = Agent(lambda r, rng: r.repeat % 4 > (r.side == "base"))
+    judgement = agent.judge(suite(1), predictions=[Prediction(task="t0", expect="fix")])
+    assert outcomes(judgement) == ["unresolved"]
+    assert judgement.predictions[0].to_settle == (
+        "It passed 7 of 16 fresh trials on base and 11 on head; "
+        "about 80 more pairs, or a less flaky task, would settle it."
+    )
+
+
+@pytest.mark.parametrize(("expect", "verdict"), [("fix", "PASS_NO_GAIN"), ("risk", "PASS")])
+def test_pass_needs_every_fix_to_hold_but_no_risk(expect, verdict):
+    judgement = fixing(7).judge(suite(9), predictions=[Prediction(task="t8", expect=expect)])
+    assert (judgement.verdict, judgement.statistics.gain) == (verdict, True)

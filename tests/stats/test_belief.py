@@ -1,0 +1,46 @@
+import math
+
+import pytest
+
+from gate.stats.belief import Prior, Seen, break_odds, expected_rate, fit, fit_prior, outlook
+
+NONE = (0, 0)
+USUAL = Prior(0.4, 0.3)
+
+
+@pytest.mark.parametrize("prior", [USUAL, Prior(0.1, 0.3), Prior(2, 1)])
+def test_the_grid_reproduces_the_beta_posterior(prior):
+    for passes, trials in (NONE, (1, 2), (9, 10)):
+        exact = (prior.passes + passes) / (sum(prior) + trials)
+        seen = Seen(prior, NONE, (passes, trials), NONE)
+        assert expected_rate(seen) == pytest.approx(exact, abs=0.005)
+
+
+def test_the_fitted_prior_matches_the_mean_and_the_flakiness():
+    # A uniform rate gives 0, 1 and 2 passes of two trials equally often.
+    assert fit_prior([(0, 2), (1, 2), (2, 2)] * 3000) == pytest.approx((1, 1), abs=0.01)
+    assert fit_prior([]) == pytest.approx((3 / 14, 3 / 14))
+
+
+def test_a_failure_is_more_suspicious_the_better_the_record():
+    odds = [break_odds(Seen(USUAL, (passes, 18), NONE, (0, 1))) for passes in (6, 12, 16, 18)]
+    assert odds == sorted(odds)
+    assert odds[0] < 0 < odds[-1]
+
+
+def test_fresh_trials_overrule_a_history_that_no_longer_applies():
+    assert expected_rate(Seen(USUAL, (0, 500), (5, 5), NONE)) > 0.9
+
+
+def test_the_outlook_is_a_distribution_and_the_odds_are_fair_under_it():
+    seen = Seen(USUAL, (15, 18), NONE, (0, 1))
+    results = outlook(seen, 2, 3)
+    assert sum(chance for chance, _ in results) == pytest.approx(1)
+    assert sum(c * math.exp(odds) for c, odds in results) == pytest.approx(
+        math.exp(break_odds(seen))
+    )
+
+
+def test_scales_apply_to_their_own_side():
+    seen = Seen(USUAL, NONE, (1, 1), (2, 2))
+    assert fit(seen, 0.5, 0.25) - fit(seen, 1, 1) == pytest.approx(math.log(0.5 * 0.25**2))

@@ -1,0 +1,63 @@
+"""The bets are fair: worked out exactly, their mean is at most 1 wherever the null holds."""
+
+import math
+from itertools import product
+
+import pytest
+
+from gate.stats.betting import clean_pairs, drop_evidence, mean_evidence, mix, pair_bet
+
+RATES = (0, 0.1, 0.5, 0.75, 1)
+
+
+def expected_wealth(evidence, outcomes, length):
+    return sum(
+        math.prod(outcomes[outcome] for outcome in path) * math.exp(evidence(path))
+        for path in product(outcomes, repeat=length)
+    )
+
+
+def coins(base, head):
+    return {
+        (b, h): (base if b else 1 - base) * (head if h else 1 - head)
+        for b, h in product((0, 1), repeat=2)
+    }
+
+
+@pytest.mark.parametrize("base", RATES)
+def test_betting_on_a_drop_is_unprofitable_unless_there_is_one(base):
+    for head in (rate for rate in RATES if rate >= base):
+        assert expected_wealth(drop_evidence, coins(base, head), 2) <= 1 + 1e-12
+
+
+def test_the_bet_wastes_nothing_at_its_centre():
+    wealth = expected_wealth(lambda path: pair_bet(*path[0], 0.75, 0.9), coins(0.75, 0.75), 1)
+    assert wealth == pytest.approx(1)
+
+
+def test_scores_of_any_shape_and_shared_luck_are_safe():
+    unlike_shapes = {(0.5, 0): 0.5, (0.5, 1): 0.5}
+    shared_luck = {(1, 1): 0.4, (0, 0): 0.4, (1, 0): 0.1, (0, 1): 0.1}
+    for outcomes in (unlike_shapes, shared_luck):
+        assert expected_wealth(drop_evidence, outcomes, 3) <= 1
+
+
+def test_a_clean_pair_nearly_quadruples_the_evidence():
+    assert math.exp(pair_bet(1, 0, 0.5, 0.95)) == pytest.approx(1.95**2)
+    assert drop_evidence([]) == pytest.approx(0)
+    assert [clean_pairs(math.log(odds)) for odds in (2, 20, 100, 1000)] == [1, 3, 4, 6]
+    assert clean_pairs(drop_evidence([(1, 0)] * 3)) == 3
+
+
+@pytest.mark.parametrize(("limit", "floor"), [(0, -1), (-0.25, -1), (0.5, 0)])
+def test_betting_on_a_mean_is_exactly_fair_at_the_limit(limit, floor):
+    top = (limit - floor) / (1 - floor)
+    wealth = expected_wealth(
+        lambda path: mean_evidence(path, limit, floor), {1: top, floor: 1 - top}, 3
+    )
+    assert wealth == pytest.approx(1)
+    assert mean_evidence([1] * 10, limit, floor) > math.log(100)
+
+
+def test_mixing_survives_wealth_too_large_for_a_float():
+    assert mix([(5000, 0.5), (0, 0.5)]) == pytest.approx(5000 + math.log(0.5))
