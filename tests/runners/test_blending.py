@@ -60,6 +60,11 @@ def test_an_edit_to_promptfoos_tests_alone_leaves_bases_bytes():
     assert blend("promptfoo", "a.yaml", CONFIG, ("strict", "s")) == textwrap.dedent(CONFIG)
 
 
+def test_a_default_var_that_only_other_files_can_read_stays_bases():
+    text = "prompts: [a]\nproviders: [echo]\ntests: file://t.csv\ndefaultTest: {vars: {v: strict}}"
+    assert blend("promptfoo", "c.yaml", text, ("strict", "s")) == text
+
+
 def test_a_json_config_with_a_byte_order_mark_and_tabs_blends():
     config = {"prompts": ["kind 😀"], "providers": ["echo"], "tests": [{"description": "strict"}]}
     text = "\ufeff" + json.dumps(config, indent="\t")

@@ -104,6 +104,7 @@ def test_inserting_a_case_changes_no_other_id_or_fingerprint(drive):
     assert side.list()[name].fingerprint() != before[name].fingerprint()
 
 
+@pytest.mark.slow
 def test_markers_give_a_tasks_fields_and_the_agent_may_rename_a_parameter(drive):
     side = drive("pytest", {"test_a.py": CASES, "settings.py": "MODEL = 'small'"})
     tasks = side.list()

@@ -30,6 +30,8 @@ _NODE = {
 
 def use(name, monkeypatch):
     monkeypatch.setenv("PATH", os.pathsep.join([*map(str, folders(name)), os.environ["PATH"]]))
+    if name == "pytest":  # Our own plugins would slow each start-up.
+        monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")
 
 
 def folders(name):

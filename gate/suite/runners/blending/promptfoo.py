@@ -68,6 +68,10 @@ def _agent_keys(*versions: dict[str, Any]) -> list[Key]:
     names = {name for config in versions for name in _default_vars(config)}
     graded = _text(_assertions(versions[0]))
     fed = [name for name in sorted(names) if not _reads(graded, name)]
+    if "file://" in graded + _text([versions[0].get("tests"), versions[0].get("scenarios")]):
+        # Assertions in other files may read any var, so a prompt has to be seen to.
+        prompts = _text([config.get("prompts") for config in versions])
+        fed = [name for name in fed if _reads(prompts, name)]
     return [*_AGENT, *(("defaultTest", "vars", name) for name in fed)]
 
 
