@@ -67,6 +67,10 @@ class Configuration(Settings):
 
     env: dict[str, Name] = {}
     """Environment variables that select it."""
+    model: Name | None = None
+    """A label for its model. The first model listed is the old one in an upgrade's 2x2."""
+    skill: bool | None = None
+    """Whether it has the skill. Two models, each with and without, give the 2x2."""
 
 
 class Config(Settings):

@@ -47,10 +47,19 @@ def drop_p(table: Table) -> float:
 def dropped(tables: Mapping[str, Table], alpha: float) -> list[str]:
     """The tasks proved worse on head. If none is worse, any is named with a chance of `alpha`.
 
-    Benjamini and Hochberg's step-up rule for discrete tests, over independent tasks. A task counts
-    against the others only by the chance that it could reach so small a p-value, so one that always
-    passes or always fails costs nothing. The factor 1 - alpha makes the bound hold (Döhler, Durand
-    and Roquain, 2018).
+    Tasks proved better are set aside first, so that a gain cannot shield a break. Doing that
+    wrongly takes a false proof of its own, which adds only to the second order.
+    """
+    improved = set(_step_up({task: table.swapped for task, table in tables.items()}, alpha))
+    return _step_up({task: table for task, table in tables.items() if task not in improved}, alpha)
+
+
+def _step_up(tables: Mapping[str, Table], alpha: float) -> list[str]:
+    """Benjamini and Hochberg's rule, for discrete tests of independent tasks.
+
+    A task counts against the others only by the chance that it could reach so small a p-value, so
+    one that always passes or always fails costs nothing. The factor 1 - alpha pays for the
+    discreteness.
     """
     alike = Counter(table.margins for table in tables.values())
     found = sorted((p, task) for task, table in tables.items() if (p := drop_p(table)) <= alpha)

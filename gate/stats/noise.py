@@ -18,7 +18,7 @@ class Noise(NamedTuple):
     def steadiness(self) -> float:
         """The correlation between two trials of a task: 1 where the suite is deterministic."""
         most = most_flips(self.rate)
-        return 1 - self.flips / most if most else 1.0
+        return max(0.0, 1 - self.flips / most) if most else 1.0
 
     def chance_of(self, passes: int, trials: int) -> float:
         """Of one given order of so many passes, on a task drawn at random."""
@@ -61,4 +61,4 @@ def measure_noise(counts: Iterable[tuple[float, int]]) -> tuple[float, float | N
     tried = [(passes, trials) for passes, trials in counts if trials]
     rate = mean([passes / trials for passes, trials in tried])
     flips = [2 * passes * (n - passes) / (n * (n - 1)) for passes, n in tried if n > 1]
-    return rate, min(mean(flips), most_flips(rate)) if flips else None
+    return rate, mean(flips) if flips else None

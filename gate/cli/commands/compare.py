@@ -5,6 +5,14 @@ from typer import Argument, Exit, Option
 
 from gate.cli.options import JsonFile, MarkdownFile
 
+TasksFile = Annotated[
+    Path | None, Option(metavar="FILE", help="A tasks file, for oracles, clusters and sets.")
+]
+Scorer = Annotated[str | None, Option(metavar="NAME", help="Which of several scores decides.")]
+Threshold = Annotated[
+    float | None, Option(metavar="SCORE", help="A score at or above this passes.")
+]
+
 
 def command(
     files: Annotated[
@@ -17,19 +25,13 @@ def command(
     unpaired: Annotated[
         bool, Option("--unpaired", help="The sides saw different traffic: an A/B test or canary.")
     ] = False,
-    tasks: Annotated[
-        Path | None, Option(metavar="FILE", help="A tasks file, for oracles, clusters and sets.")
-    ] = None,
+    tasks: TasksFile = None,
     config: Annotated[
         Path | None,
         Option(metavar="FILE", help="A gate.yml whose policy, scorer and threshold apply."),
     ] = None,
-    scorer: Annotated[
-        str | None, Option(metavar="NAME", help="Which of several scores decides.")
-    ] = None,
-    threshold: Annotated[
-        float | None, Option(metavar="SCORE", help="A score at or above this passes.")
-    ] = None,
+    scorer: Scorer = None,
+    threshold: Threshold = None,
     max_missing: Annotated[
         float,
         Option(

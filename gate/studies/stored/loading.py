@@ -15,7 +15,6 @@ from gate.pipeline.privacy import redact_trial
 from gate.reading import limits
 from gate.reading.text import read_text
 from gate.redact import Redactor
-from gate.studies.stored.inputs import Files
 from gate.suite.formats import read_results
 from gate.suite.graders import Grader
 from gate.suite.tasks_file import annotate, read_tasks
@@ -50,14 +49,14 @@ class Stored:
 
 
 def load(
-    suites: Sequence[Files], config: Config, tasks_file: Path | None, redactor: Redactor
+    suites: Sequence[Sequence[Path]], config: Config, tasks_file: Path | None, redactor: Redactor
 ) -> list[Stored]:
-    """Every task that a result file or the tasks file names."""
+    """Every task that the files name. A suite is base's results, and then any of head's."""
     scorer = config.suite.scorer
     results = {
         (name, side): read_results(path, scorer)
         for name, files in zip(_suite_names(suites), suites, strict=True)
-        for side, path in zip(SIDES, files, strict=True)
+        for side, path in zip(SIDES, files, strict=False)
     }
     seen = dict.fromkeys(result.task for rows in results.values() for result in rows)
     tasks = _tasks(seen, tasks_file)
@@ -84,11 +83,11 @@ def load(
     return [*stored.values(), *absent]
 
 
-def _suite_names(suites: Sequence[Files]) -> list[str]:
+def _suite_names(suites: Sequence[Sequence[Path]]) -> list[str]:
     """What tells the base files apart: their names, or else their paths."""
     if len(suites) == 1:
         return [""]
-    paths = [base.absolute() for base, _ in suites]
+    paths = [base.absolute() for base, *_ in suites]
     for path, times in Counter(paths).items():
         if times > 1:
             fix = "Give each suite its own pair of files, or compare the heads one at a time."

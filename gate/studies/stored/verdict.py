@@ -9,11 +9,10 @@ from gate.errors import BadInput
 from gate.model.comparison import Comparison
 from gate.model.judgement import Finding, Obstacle, Verdict
 from gate.model.phrases import counted, listed
-from gate.model.policy import Policy
-from gate.model.task import matching
 from gate.redact import Redactor
 from gate.stats.intervals import ALPHA
 from gate.stats.significance import holm
+from gate.studies.arguments import quarantined
 from gate.studies.stored import paired, unpaired
 from gate.studies.stored.agreement import agreement_of
 from gate.studies.stored.gaps import report_gaps
@@ -36,7 +35,7 @@ def compare_files(inputs: Inputs) -> Comparison:
     policy = inputs.config.policy
     redactor = Redactor(os.environ, inputs.config.suite.secrets)
     everything = load(inputs.suites, inputs.config, inputs.tasks_file, redactor)
-    excused = _quarantined(everything, policy)
+    excused = quarantined([entry.task for entry in everything], policy)
     stored = [entry for entry in everything if entry.task.id not in excused]
     report = _describe(inputs, everything)
     report.findings += safety_findings(stored, policy, paired=inputs.paired)
@@ -89,13 +88,6 @@ def _describe(inputs: Inputs, stored: Sequence[Stored]) -> Comparison:
             if base.samefile(head)
         ],
     )
-
-
-def _quarantined(stored: Sequence[Stored], policy: Policy) -> set[str]:
-    if not policy.quarantine:
-        return set()
-    ids = {entry.task.id for entry in stored if not entry.task.critical}
-    return {task for pattern in policy.quarantine for task in matching(pattern, ids)}
 
 
 def _check_overlap(inputs: Inputs, stored: Sequence[Stored]) -> None:

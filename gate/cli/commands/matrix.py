@@ -1,0 +1,58 @@
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Exit, Option
+
+from gate.cli.options import ConfigFile, Fresh, JsonFile, Out, Seed
+
+Ref = Annotated[
+    str | None, Option("--ref", metavar="REF", help="The commit. [default: the working tree]")
+]
+
+
+def command(
+    names: Annotated[
+        list[str] | None,
+        Argument(metavar="[NAME]...", help="Among the config's `configurations`. [default: all]"),
+    ] = None,
+    repeats: Annotated[
+        int, Option(metavar="N", min=1, max=100, help="Trials of each task in each configuration.")
+    ] = 3,
+    ref: Ref = None,
+    config: ConfigFile = None,
+    html: Annotated[
+        Path | None, Option(metavar="FILE", help="Write the page here. [default: the run folder]")
+    ] = None,
+    json: JsonFile = None,
+    seed: Seed = None,
+    out: Out = None,
+    fresh: Fresh = False,
+) -> None:
+    """Compare configurations on pass rate and cost, and find the cheapest that will do."""
+    from importlib.util import find_spec
+
+    from gate.errors import BadInput
+
+    if not find_spec("matplotlib"):
+        fix = 'Install it with `pip install "prediction-gate[plots]"`.'
+        raise BadInput("gate matrix", "its plot needs matplotlib.", fix)
+
+    from gate.cli.frontend import check_writable, job_from
+    from gate.cli.progress import progress_display
+    from gate.report.matrix import matrix_text
+    from gate.studies.matrix.running import run_matrix
+
+    check_writable(html, json)
+    with progress_display() as show:
+        job = job_from(
+            config, None, base="HEAD", head=ref, seed=seed, out=out, fresh=fresh, show=show
+        )
+        matrix, folder = run_matrix(job, names or [], repeats)
+    for path in filter(None, [folder / "matrix.json", json]):
+        path.write_text(matrix.model_dump_json(indent=2) + "\n", encoding="utf-8")
+    from gate.report.matrix_page import render_matrix_page
+
+    page = html or folder / "matrix.html"
+    page.write_text(render_matrix_page(matrix), encoding="utf-8")
+    print(matrix_text(matrix, page))
+    raise Exit(matrix.exit_code)

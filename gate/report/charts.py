@@ -1,0 +1,29 @@
+"""Charts as `data:` addresses, which a page shows as images, so nothing in them can run."""
+
+import base64
+import io
+from collections.abc import Callable
+
+import matplotlib
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+# These read on a light page and on a dark one.
+INK, BLUE, RED, GREEN = "#7d8590", "#388bfd", "#e5534b", "#3fa45b"
+
+
+def draw(plot: Callable[[Axes], None], width: float, height: float = 3.2) -> str:
+    """What `plot` labels makes the legend. The sizes are in inches."""
+    with matplotlib.rc_context(
+        {"text.color": INK, "text.parse_math": False, "svg.hashsalt": "gate", "font.size": 10}
+    ):
+        figure = Figure(figsize=(width, height), layout="constrained")
+        axes = figure.add_subplot()
+        plot(axes)
+        axes.tick_params(which="both", colors=INK, length=0, pad=6)
+        axes.grid(axis="y", color=INK, alpha=0.25)
+        axes.set_frame_on(False)
+        figure.legend(loc="outside upper left", ncols=5, frameon=False)
+        image = io.BytesIO()
+        figure.savefig(image, format="svg", transparent=True, metadata={"Date": None})
+    return f"data:image/svg+xml;base64,{base64.b64encode(image.getvalue()).decode()}"

@@ -1,0 +1,1 @@
+"""`gate matrix`: several configurations of one commit, on one suite."""

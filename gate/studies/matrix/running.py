@@ -1,0 +1,79 @@
+"""Runs every configuration on every task, interleaved, so that drift falls on all alike."""
+
+import math
+import random
+from collections.abc import Sequence
+from pathlib import Path
+
+from gate.model.judgement import Verdict
+from gate.model.matrix import Matrix
+from gate.model.trial import Request, RunRound, Trial
+from gate.pipeline.job import Job
+from gate.studies.matrix.entries import chosen, squares, twins
+from gate.studies.matrix.standings import rank
+from gate.studies.workshop import name_of, suite_of, tasks_in_play, workshop
+from gate.suite.bench.bench import Placement
+from gate.suite.lab.site import Lab
+
+_ATTEMPTS = 4
+_ROUNDS_A_REPEAT = 4
+_FEWEST_TASKS_A_ROUND = 10
+
+
+def run_matrix(job: Job, names: Sequence[str], repeats: int) -> tuple[Matrix, Path]:
+    """The redacted report, and the folder that holds its trials."""
+    suite = suite_of(job)
+    entered = chosen(suite, names)
+    upgrades, cautions = squares(entered)
+    with Lab(job.repo, job.environ) as lab, workshop(job, lab, suite, "matrix") as shop:
+        tasks = {task.id: task for task in tasks_in_play(lab, suite)}
+        sites = {name: lab.site(suite.commit, suite, given.env) for name, given in entered.items()}
+        # A request's stage names its configuration.
+        run = shop.bench.runner(lambda asked: Placement(sites[asked.stage], tasks[asked.task]))
+        evidence = shop.memory.evidence
+        trials = _play(run, list(entered), list(tasks), repeats, random.Random(evidence.seed))
+        matrix = rank(list(entered), list(tasks.values()), trials, upgrades)
+        matrix.commit, matrix.seed = name_of(job, suite), evidence.seed
+        matrix.cautions += [*cautions, *twins(entered)]
+        evidence.verdict = Verdict.INCONCLUSIVE if matrix.obstacles else Verdict.PASS_NO_GAIN
+        shop.memory.save()
+    redacted = Matrix.model_validate(shop.redactor.data(matrix.model_dump(mode="json")))
+    return redacted, shop.memory.folder.path
+
+
+def _play(
+    run: RunRound, names: list[str], tasks: list[str], repeats: int, chance: random.Random
+) -> list[Trial]:
+    """A batch holds one configuration, so small rounds are what keeps them in step."""
+    size = max(_FEWEST_TASKS_A_ROUND, math.ceil(len(tasks) / _ROUNDS_A_REPEAT))
+    trials: list[Trial] = []
+    lost: set[str] = set()
+    for repeat in range(repeats):
+        order = [task for task in chance.sample(tasks, len(tasks)) if task not in lost]
+        for start in range(0, len(order), size):
+            requests = [
+                Request(task, "head", name, repeat)
+                for task in order[start : start + size]
+                for name in chance.sample(names, len(names))
+            ]
+            # A task that one configuration could not score can no longer be compared.
+            lost |= {t.request.task for t in _settle(run, requests, trials) if t.status != "scored"}
+            if _one_cannot_run(trials):
+                return trials
+    return trials
+
+
+def _settle(run: RunRound, requests: list[Request], trials: list[Trial]) -> list[Trial]:
+    """Each request's last attempt. All the attempts are added to `trials`."""
+    last: dict[Request, Trial] = {}
+    for attempt in range(_ATTEMPTS):
+        answers = run([request._replace(attempt=attempt) for request in requests])
+        trials += answers
+        last |= zip(requests, answers, strict=True)
+        requests = [request for request in requests if last[request].status == "void"]
+    return list(last.values())
+
+
+def _one_cannot_run(trials: Sequence[Trial]) -> bool:
+    working = {trial.request.stage for trial in trials if trial.status == "scored"}
+    return any(trial.status == "void" and trial.request.stage not in working for trial in trials)

@@ -1,0 +1,89 @@
+"""A commit in which the agent does nothing: its prompts are blank and its functions empty."""
+
+import ast
+import os
+import re
+import tempfile
+import warnings
+from collections.abc import Collection, Iterator
+from pathlib import Path
+
+from gate.change.regions import splice
+from gate.errors import BadInput, suggest
+from gate.git import Entry
+from gate.suite.version import SuiteVersion
+
+# With no modules declared, these are taken for the agent. Emptying what the set-up or the test
+# framework reads would turn the gate red without showing that the suite depends on the agent.
+_SOURCE = re.compile(r"\.(py|[cm]?[jt]sx?|go|rb|sh|md|txt|j2|jinja2?|prompt)$")
+_NOT_THE_AGENT = re.compile(
+    r"(^|/)(\.|(requirements|constraints)[^/]*\.txt$|(setup|conftest)\.py$|[^/]*\.config\.\w+$"
+    r"|README|LICENSE|CHANGELOG)"
+)
+
+
+def plant(suite: SuiteVersion, modules: Collection[str] = ()) -> str:
+    """Break these modules, or else all. The working tree and the index are not touched."""
+    known, repo = suite.config.modules, suite.repo
+    for module in modules:
+        if module not in known:
+            raise BadInput("--module", f"{module!r} is not a module.", suggest(module, known))
+    rows = "".join(
+        f"{entry.mode} {entry.oid}\t{path}\0" for path, entry in _broken(suite, modules or known)
+    )
+    with tempfile.TemporaryDirectory() as folder:
+        env = {"GIT_INDEX_FILE": str(Path(folder, "index"))}
+        repo.run("read-tree", suite.commit, env=env)
+        repo.run("update-index", "-z", "--index-info", stdin=os.fsencode(rows), env=env)
+        tree = repo.text("write-tree", "--missing-ok", env=env)
+    if tree == repo.tree(suite.commit):
+        fix = "Name the agent's files under `modules`, or give a broken commit with `--plant`."
+        raise BadInput(suite.source.place, "it points to nothing that could be broken.", fix)
+    return repo.scratch_commit(tree, suite.commit)
+
+
+def _broken(suite: SuiteVersion, modules: Collection[str]) -> Iterator[tuple[str, Entry]]:
+    repo, ownership = suite.repo, suite.ownership
+    blank = repo.store(b"")
+    for path, entry in repo.files(suite.commit).items():
+        regions = [region for name, region in ownership.regions_of(path) if name in modules]
+        owned = any(name in modules for name in ownership.modules_of(path))
+        whole = owned if modules else _looks_like_agent(path, suite)
+        if not (entry.is_file and (whole or regions)):
+            continue
+        if whole and not path.endswith(".py"):
+            yield path, Entry(entry.mode, blank)
+            continue
+        original = repo.blobs([entry.oid])[entry.oid]
+        hollow = hollow_out(original) if path.endswith(".py") else b""
+        content = hollow if whole else splice(regions, into=original, source=hollow)
+        yield path, Entry(entry.mode, repo.store(content))
+
+
+def _looks_like_agent(path: str, suite: SuiteVersion) -> bool:
+    if not _SOURCE.search(path) or _NOT_THE_AGENT.search(path):
+        return False
+    harness = path in (suite.config.suite.run or "").split()
+    return not (harness or suite.ownership.is_suite(path) or suite.ownership.is_ignored(path))
+
+
+def hollow_out(source: bytes) -> bytes:
+    """Python that still imports, so that the graders get something to fail."""
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            tree = ast.parse(source)
+    except (SyntaxError, ValueError, RecursionError):
+        return b""
+    for node in ast.walk(tree):
+        if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef):
+            node.body = [ast.Pass()]
+        elif isinstance(node, ast.Assign | ast.AnnAssign) and _is_prose(node.value):
+            node.value = ast.Constant("")
+    return ast.unparse(tree).encode() + b"\n"
+
+
+def _is_prose(value: ast.expr | None) -> bool:
+    """A string of several words, such as a prompt, and unlike a path or a model's name."""
+    if isinstance(value, ast.JoinedStr):
+        return any(map(_is_prose, value.values))
+    return isinstance(value, ast.Constant) and isinstance(value.value, str) and " " in value.value

@@ -1,0 +1,66 @@
+"""What a study needs to run trials of one commit."""
+
+import contextlib
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from gate.change.revisions import WORKING_TREE, find_revisions, resolve
+from gate.errors import BadInput, CouldNotRun
+from gate.model.phrases import listed
+from gate.model.task import Task
+from gate.pipeline.job import Job
+from gate.pipeline.memory import Memory, digest, remembering
+from gate.pipeline.privacy import included_variables, redactor_for
+from gate.pipeline.suites import list_tasks
+from gate.redact import Redactor
+from gate.studies.arguments import quarantined
+from gate.suite.bench.bench import Bench
+from gate.suite.lab.site import Lab
+from gate.suite.version import SuiteVersion, load_suite
+
+
+@dataclass
+class Workshop:
+    bench: Bench
+    memory: Memory
+    redactor: Redactor
+
+
+def suite_of(job: Job) -> SuiteVersion:
+    """The suite at the job's head, which is the working tree unless one is named."""
+    repo = job.repo
+    commit = (
+        resolve(repo, job.head, "--ref") if job.head else find_revisions(repo, "HEAD", None).head
+    )
+    if (suite := load_suite(repo, commit, job.config_path)) is None:
+        fix = "Run `gate init` to write one, or name yours with `--config`."
+        raise BadInput(job.config_path, "there is no such file.", fix)
+    return suite
+
+
+def name_of(job: Job, suite: SuiteVersion) -> str:
+    committed = job.head or suite.commit == job.repo.find_commit("HEAD")
+    return suite.commit if committed else WORKING_TREE
+
+
+def tasks_in_play(lab: Lab, suite: SuiteVersion) -> list[Task]:
+    """The suite's tasks, but for the quarantined ones."""
+    tasks = list_tasks(lab, suite)
+    excused = quarantined(tasks, suite.config.policy)
+    if not (in_play := [task for task in tasks if task.id not in excused]):
+        raise CouldNotRun("The suite has no tasks that could run.")
+    return in_play
+
+
+@contextlib.contextmanager
+def workshop(job: Job, lab: Lab, suite: SuiteVersion, purpose: str) -> Iterator[Workshop]:
+    """A bench with a run folder of its own. An unfinished study carries on from its trials."""
+    repo, settings = job.repo, suite.config.suite
+    included = included_variables(repo, settings)
+    if absent := [n for n in settings.secrets if not (job.environ.get(n) or n in included)]:
+        raise CouldNotRun(f"The suite needs {listed(absent)}, which this run does not have.")
+    redactor = redactor_for(repo, settings, job.environ)
+    key = f"{purpose}-{digest(repo.tree(suite.commit), job.config_path)}"
+    with remembering(job, key, [], redactor, digest(included)) as memory:
+        bench = Bench(lab, suite, memory.folder, stored=memory.evidence.trials, show=job.show)
+        yield Workshop(bench, memory, redactor)
