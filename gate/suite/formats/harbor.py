@@ -1,7 +1,6 @@
 """A Harbor job's folder. A task is named after its own folder."""
 
 import logging
-from datetime import datetime
 from pathlib import Path, PurePosixPath
 from typing import Any
 
@@ -9,7 +8,7 @@ from gate.errors import BadInput
 from gate.model.trajectory import Trajectory
 from gate.model.trial import Result
 from gate.suite.formats.exceptions import headline, is_outage
-from gate.suite.formats.parsing import Amount, Count, Foreign, known_sum, load_json, shaped
+from gate.suite.formats.parsing import Amount, Count, Foreign, Moment, known_sum, load_json, shaped
 from gate.suite.formats.reported import add_agent_report
 from gate.suite.formats.scores import from_scores
 from gate.suite.traces import assemble, read_trajectory
@@ -37,8 +36,8 @@ class _Agent(Foreign):
 
 
 class _Period(Foreign):
-    started_at: datetime | None = None
-    finished_at: datetime | None = None
+    started_at: Moment | None = None
+    finished_at: Moment | None = None
 
     @property
     def seconds(self) -> float | None:

@@ -2,12 +2,11 @@
 
 # ruff: noqa: RUF012 (pydantic copies mutable defaults)
 
-from datetime import datetime
 from itertools import takewhile
 from typing import Any
 
 from gate.model.trajectory import Step, ToolCall, Trajectory, Usage
-from gate.suite.formats.parsing import Amount, Count, Foreign, shaped
+from gate.suite.formats.parsing import Amount, Count, Foreign, Moment, shaped
 from gate.suite.traces.assembly import as_text, assemble, total
 
 _ATTACHMENT = "attachment://"
@@ -47,7 +46,7 @@ class _Event(Foreign):
 
     event: str
     type: Any = None
-    timestamp: datetime | None = None
+    timestamp: Moment | None = None
     working_time: Amount | None = None
     cache: Any = None
     output: Any = None
