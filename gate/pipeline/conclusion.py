@@ -12,6 +12,7 @@ from gate.model.judgement import Judgement, Obstacle, Verdict
 from gate.model.phrases import listed
 from gate.model.report import Acceptance, Reason, Refusal, Report
 from gate.pipeline.job import Job
+from gate.pipeline.memory import digest
 from gate.pipeline.planning import Plan
 
 
@@ -24,12 +25,14 @@ def describe_plan(job: Job, plan: Plan) -> Report:
     if job.config_path != Job.config_path:
         words += ["--config", job.config_path]
     adopted = f"Base has no `{job.config_path}`, so the config and suite of this change were used."
+    trees = [job.repo.tree(commit) for commit in (revisions.base, revisions.head)]
     damaged = plan.past.damaged
     return Report(
         name=job.name,
         mode=plan.suites.official.config.policy.mode,
         base=revisions.base,
         head=revisions.head_name,
+        key=digest(trees, job.config_path, job.name),
         manifest=plan.manifest,
         suite_size=len(plan.tasks),
         selected=list(reasons),

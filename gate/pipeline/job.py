@@ -1,6 +1,7 @@
 """What a front asks of the pipeline, and what it gets back."""
 
 import os
+import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -9,6 +10,15 @@ from gate.git import Repo
 from gate.model.evidence import Evidence
 from gate.model.progress import ShowProgress
 from gate.model.report import Acceptance, Report
+
+
+@dataclass(frozen=True)
+class Share:
+    """One shard's tasks."""
+
+    tasks: frozenset[str]
+    part: float
+    """How much of the whole they are, and so of its budgets."""
 
 
 @dataclass(frozen=True)
@@ -31,6 +41,13 @@ class Job:
     """Set aside what earlier runs of the same code found."""
     recall: Callable[[str], Evidence | None] | None = None
     """Finds earlier evidence by its key, where it is not kept on this machine."""
+    max_minutes: float | None = None
+    """A deadline for this job, counted from `started`, beside the policy's."""
+    started: float = field(default_factory=time.monotonic)
+    share: Share | None = None
+    """Run only this part, and leave the verdict to the job that joins the parts."""
+    shards: Path | None = None
+    """The folder of the parts to join."""
     show: ShowProgress = lambda progress: None
     environ: Mapping[str, str] = field(default_factory=lambda: dict(os.environ), repr=False)
 

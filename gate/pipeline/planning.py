@@ -1,6 +1,6 @@
 """Everything that is decided before the first trial."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 
 from gate.change.diff import Change, changed_files
@@ -47,6 +47,11 @@ class Plan:
         for task in task_ids:
             if task in self.tasks:
                 self.selection.reasons.setdefault(task, kept)
+
+    def leave_out(self, task_ids: Collection[str]) -> None:
+        for task in task_ids:
+            self.selection.reasons.pop(task, None)
+        self.proposed = {name: task for name, task in self.proposed.items() if name not in task_ids}
 
     @property
     def needs_trials(self) -> bool:

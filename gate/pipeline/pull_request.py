@@ -13,17 +13,15 @@ from gate.model.report import Report
 from gate.pipeline import conclusion
 from gate.pipeline.examination import Examination
 from gate.pipeline.job import Job, Outcome
-from gate.pipeline.memory import digest, remembering
 from gate.pipeline.planning import Plan, make_plan
-from gate.pipeline.privacy import included_variables, redact_report, redact_trial, redactor_for
+from gate.pipeline.privacy import redact_report, redact_trial, redactor_for
+from gate.pipeline.session import absent_secrets, open_session
 from gate.redact import Redactor
-from gate.suite.bench.bench import Bench
 from gate.suite.lab.site import Lab
 from gate.suite.version import SuiteVersion, load_suite
 
 
 def gate_change(job: Job, *, plan_only: bool = False) -> Outcome:
-    started = time.monotonic()
     outcome = Outcome(Report(name=job.name, acceptances=list(job.acceptances)))
     suite = None
     with Lab(job.repo, job.environ) as lab:
@@ -32,7 +30,10 @@ def gate_change(job: Job, *, plan_only: bool = False) -> Outcome:
             suite = plan.suites.official
             outcome = Outcome(conclusion.describe_plan(job, plan))
             if not plan_only and plan.needs_trials:
-                return _run(job, plan, lab, outcome.report, started)
+                if not (absent := absent_secrets(job, suite.config.suite)):
+                    return _run(job, plan, lab, outcome.report)
+                message = f"The suite needs {listed(absent)}, which this run does not have."
+                outcome.report.obstacles.append(Obstacle(kind="secrets", message=message))
         except GateError as error:
             conclusion.add_failure(outcome.report, error)
             suite = suite or _base_suite(job)
@@ -53,44 +54,35 @@ def _base_suite(job: Job) -> SuiteVersion | None:
     return None
 
 
-def _run(job: Job, plan: Plan, lab: Lab, report: Report, started: float) -> Outcome:
-    suite, repo = plan.suites.official, job.repo
-    settings = suite.config.suite
-    redactor = redactor_for(repo, settings, job.environ)
-    included = included_variables(repo, settings)
-    if absent := [
-        name for name in settings.secrets if not (job.environ.get(name) or name in included)
-    ]:
-        message = f"The suite needs {listed(absent)}, which this run does not have."
-        report.obstacles.append(Obstacle(kind="secrets", message=message))
-        conclusion.settle(report, job.acceptances)
-        return Outcome(redact_report(report, redactor))
-
-    trees = [repo.tree(commit) for commit in (plan.revisions.base, plan.revisions.head)]
-    report.key = digest(trees, job.config_path, job.name)
-    with remembering(job, report.key, plan.predictions, redactor, digest(included)) as memory:
-        evidence, folder = memory.evidence, memory.folder
-        plan.keep_selected(t.request.task for t in evidence.trials if "/" not in t.request.stage)
-        usual = {task: past.seconds for task, past in plan.past.tasks.items() if past.seconds}
-        bench = Bench(
-            lab, suite, folder, stored=evidence.trials, usual_seconds=usual, show=job.show
+def _run(job: Job, plan: Plan, lab: Lab, report: Report) -> Outcome:
+    suite = plan.suites.official
+    with open_session(job, lab, suite, report.key, plan.past.tasks, plan.predictions) as session:
+        evidence, folder, redactor = (
+            session.memory.evidence,
+            session.memory.folder,
+            session.redactor,
         )
-        examination = Examination(plan, lab, bench, evidence, job.acceptances)
+        plan.keep_selected(t.request.task for t in evidence.trials if "/" not in t.request.stage)
+        plan.leave_out(plan.tasks.keys() - job.share.tasks if job.share else session.shards.lost)
+        examination = Examination(plan, lab, session.bench, evidence, job.acceptances)
         judgement = examination.conclude()
+        if job.share:
+            return Outcome(report, folder=folder.path)
         report.graded_by = examination.graded_by
         conclusion.add_judgement(report, judgement, plan, evidence)
+        session.account(report)
         if job.without_secrets:
             conclusion.doubt_missing_keys(report)
         conclusion.settle(report, job.acceptances)
         _add_evidence(report, job, plan, folder)
-        report.seconds = round(time.monotonic() - started, 2)
+        report.seconds = round(time.monotonic() - job.started, 2)
         report = redact_report(report, redactor)
         tasks = plan.tasks if report.graded_by == "base" else plan.proposed
         folder.finish(report, [tasks[name] for name in report.selected if name in tasks])
         report.cautions += redactor.data(export.send(suite.config.export, folder, report))
         evidence.verdict = report.verdict
-        memory.save()
-    trials = [redact_trial(trial, redactor) for trial in bench.trials.values()]
+        session.memory.save()
+    trials = [redact_trial(trial, redactor) for trial in session.bench.trials.values()]
     return Outcome(report, replace(evidence, trials=trials), folder.path)
 
 

@@ -21,6 +21,7 @@ from gate.suite.graders import Grader
 from gate.suite.lab.site import Lab, Site
 from gate.suite.version import SuiteVersion
 
+NO_SUCH_TASK = "This side has no such task."
 _TICK_SECONDS = 0.5
 
 
@@ -40,6 +41,7 @@ class Bench:
         suite: SuiteVersion,
         folder: RunFolder,
         *,
+        budget: Budget | None = None,
         stored: Iterable[Trial] = (),
         usual_seconds: Mapping[str, float] | None = None,
         show: ShowProgress = lambda progress: None,
@@ -49,7 +51,7 @@ class Bench:
         self._lab = lab
         self._settings = suite.config.suite
         self._policy = suite.config.policy
-        self._budget = Budget(self._policy)
+        self._budget = budget or Budget(self._policy)
         self._folder = folder
         self._grader = Grader(suite.config, lab.site(suite.commit, suite).workspace)
         self._salvaged = in_flight.salvage(folder.path)
@@ -77,11 +79,11 @@ class Bench:
             if request in self.trials:
                 continue
             if (placement := place(request)) is None:
-                self.trials[request] = Trial(request, "skipped", detail="This side cannot run it.")
+                self.trials[request] = Trial(request, "skipped", detail=NO_SUCH_TASK)
             elif result := self._salvaged.pop(request, None) or self._folder.ungraded(request):
                 self._back_off([request])
                 batch = Batch(placement.site, {request: placement.task}, self._grader, self._folder)
-                self._keep([batch.record(request, result)])
+                self.keep([batch.record(request, result)])
             else:
                 placed[request] = placement
         if placed:
@@ -150,7 +152,7 @@ class Bench:
         return misses if placement.site in self._working else min(misses, 1)
 
     def _absorb(self, batch: Batch, trials: list[Trial]) -> None:
-        self._keep(trials)
+        self.keep(trials)
         self._throttle.note(trials)
         self._misses.update((batch.site, request.task) for request in batch.missing)
         if len(batch.missing) < len(trials):
@@ -159,7 +161,8 @@ class Bench:
             timed = [trial.seconds for trial in trials if trial.seconds is not None]
             self._pace.note(len(trials), batch.seconds, sum(timed) if timed else None)
 
-    def _keep(self, trials: list[Trial]) -> None:
+    def keep(self, trials: Iterable[Trial]) -> None:
+        """Count trials as this run's own, and charge them to its budget."""
         for trial in trials:
             self.trials[trial.request] = trial
             self._budget.charge(trial)

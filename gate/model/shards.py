@@ -1,0 +1,31 @@
+"""What the jobs of a sharded run hand to each other."""
+
+from typing import Literal
+
+from gate.model.base import Record
+
+
+class Split(Record):
+    """Which tasks each shard runs. With no shards, the last stage does all that is needed."""
+
+    version: Literal[1] = 1
+    id: str
+    """Random, so that the shards of one run cannot pass for those of another."""
+    base: str
+    """Empty for a full run."""
+    head: str
+    description: str = ""
+    config_path: str
+    name: str = ""
+    seed: int
+    shards: list[list[str]] = []
+
+
+class Receipt(Record):
+    """Left in a shard's run folder when it has done all that it could."""
+
+    split: str
+    index: int
+    key: str
+    """`Report.key` of the code that it ran."""
+    trials: int

@@ -1,0 +1,85 @@
+"""What any run of trials needs around it: its secrets, memory, budget and bench."""
+
+import contextlib
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+from gate.engine.budget import Budget
+from gate.model.config import Suite
+from gate.model.judgement import Prediction
+from gate.model.past import TaskPast
+from gate.model.policy import Policy
+from gate.model.report import Report
+from gate.pipeline.job import Job
+from gate.pipeline.memory import Memory, digest, remembering
+from gate.pipeline.privacy import included_variables, redactor_for
+from gate.pipeline.shards.exchange import Gathered, gather
+from gate.redact import Redactor
+from gate.suite.bench.bench import NO_SUCH_TASK, Bench
+from gate.suite.lab.site import Lab
+from gate.suite.version import SuiteVersion
+
+
+@dataclass(frozen=True)
+class Session:
+    memory: Memory
+    bench: Bench
+    redactor: Redactor
+    shards: Gathered
+
+    def account(self, report: Report) -> None:
+        """All that was paid for, whichever question it answered, and any shard that failed."""
+        trials = [trial for trial in self.bench.trials.values() if trial.detail != NO_SUCH_TASK]
+        costs = [trial.cost_usd for trial in trials if trial.cost_usd is not None]
+        report.trials, report.cost_usd = len(trials), sum(costs) if costs else None
+        report.reused_trials = sum(trial.reused for trial in trials)
+        report.obstacles[:0] = self.shards.obstacles
+
+
+def absent_secrets(job: Job, suite: Suite) -> list[str]:
+    known = {**included_variables(job.repo, suite), **job.environ}
+    return [name for name in suite.secrets if not known.get(name)]
+
+
+def usual_seconds(past: Mapping[str, TaskPast]) -> dict[str, float]:
+    return {task: known.seconds for task, known in past.items() if known.seconds}
+
+
+@contextlib.contextmanager
+def open_session(
+    job: Job,
+    lab: Lab,
+    suite: SuiteVersion,
+    key: str,
+    past: Mapping[str, TaskPast],
+    predictions: Sequence[Prediction] = (),
+) -> Iterator[Session]:
+    redactor = redactor_for(job.repo, suite.config.suite, job.environ)
+    included = digest(included_variables(job.repo, suite.config.suite))
+    with remembering(job, key, predictions, redactor, included) as memory:
+        stored, shards = memory.evidence.trials, Gathered()
+        if job.shards:
+            shards = gather(job.shards, key, memory.folder, {trial.request for trial in stored})
+        bench = Bench(
+            lab,
+            suite,
+            memory.folder,
+            budget=Budget(_allowance(job, suite.config.policy)),
+            stored=stored,
+            usual_seconds=usual_seconds(past),
+            show=job.show,
+        )
+        bench.keep(shards.trials)
+        yield Session(memory, bench, redactor, shards)
+
+
+def _allowance(job: Job, policy: Policy) -> Policy:
+    """The policy's budgets, cut to this job's deadline and to a shard's part of the whole."""
+    part = job.share.part if job.share else 1
+    limits = {
+        "max_minutes": min(filter(None, [policy.max_minutes, job.max_minutes]), default=None),
+        "max_trials": policy.max_trials and math.floor(policy.max_trials * part),
+        "max_cost_usd": policy.max_cost_usd and policy.max_cost_usd * part,
+    }
+    return policy.model_copy(update=limits)

@@ -1,0 +1,97 @@
+"""The folder through which the jobs of a sharded run speak: `split.json`, and a folder a shard."""
+
+from collections import defaultdict
+from collections.abc import Collection
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from gate.errors import BadInput, CouldNotRun
+from gate.evidence.folder import RunFolder
+from gate.model.judgement import Obstacle
+from gate.model.shards import Receipt, Split
+from gate.model.trial import Request, Trial
+from gate.reading import limits
+from gate.reading.text import read_text
+
+_SPLIT = "split.json"
+_RECEIPT = "receipt.json"
+
+
+def write_split(folder: Path, split: Split) -> None:
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        (folder / _SPLIT).write_text(split.model_dump_json(), "utf-8")
+    except OSError as error:
+        problem = f"it cannot be written ({error.strerror})."
+        raise BadInput(str(folder), problem, "Choose another folder.") from None
+
+
+def read_split(folder: Path) -> Split:
+    try:
+        return Split.model_validate_json(read_text(folder / _SPLIT, limits.TASKS))
+    except (BadInput, ValidationError):
+        message = f"The job that splits the tasks left no readable `{_SPLIT}`. See its log."
+        raise CouldNotRun(message) from None
+
+
+def write_receipt(run_folder: Path, receipt: Receipt) -> None:
+    run_folder.mkdir(parents=True, exist_ok=True)
+    (run_folder / _RECEIPT).write_text(receipt.model_dump_json(), "utf-8")
+
+
+@dataclass
+class Gathered:
+    trials: list[Trial] = field(default_factory=list)
+    obstacles: list[Obstacle] = field(default_factory=list)
+    lost: set[str] = field(default_factory=set)
+    """The tasks of shards that cannot be used."""
+
+
+def gather(folder: Path, key: str, into: RunFolder, known: Collection[Request]) -> Gathered:
+    """Copy the shards' trials into the run's own folder. Trials already `known` stand."""
+    split, gathered = read_split(folder), Gathered()
+    found: dict[int, list[tuple[Receipt, RunFolder]]] = defaultdict(list)
+    faults = []
+    for path in sorted(folder.rglob(_RECEIPT)):
+        try:
+            receipt = Receipt.model_validate_json(read_text(path, limits.CONFIG))
+            shard = RunFolder(path.parent)
+        except (BadInput, ValidationError):
+            faults.append(f"`{path.parent.name}` is damaged.")
+            continue
+        if (receipt.split, receipt.key) == (split.id, key) and 0 < receipt.index <= len(
+            split.shards
+        ):
+            found[receipt.index].append((receipt, shard))
+        else:
+            faults.append(f"`{path.parent.name}` is from another run, or other code.")
+    seen = set(known)
+    for index, tasks in enumerate(split.shards, 1):
+        if fault := _fault_of(found[index]):
+            faults.append(f"Shard {index} of {len(split.shards)} {fault}.")
+            gathered.lost.update(tasks)
+        else:
+            gathered.trials += _copy(found[index][0][1], into, seen)
+    if faults:
+        message = " ".join(faults[:10])
+        gathered.obstacles = [Obstacle(kind="shards", message=message, tasks=sorted(gathered.lost))]
+    return gathered
+
+
+def _fault_of(copies: list[tuple[Receipt, RunFolder]]) -> str:
+    if len(copies) != 1:
+        return f"is there {len(copies)} times" if copies else "is missing"
+    [(receipt, shard)] = copies
+    return "" if len(shard.trials()) == receipt.trials else "has lost some of its trials"
+
+
+def _copy(shard: RunFolder, into: RunFolder, seen: set[Request]) -> list[Trial]:
+    """Voids come too, even lasting ones: the verdict must see what the shard saw."""
+    fresh = [trial for trial in shard.trials() if trial.request not in seen]
+    for entry in shard.entries():
+        if entry.graded.trial.request not in seen:
+            into.append(replace(entry.graded, result=shard.result(entry)))
+    seen.update(trial.request for trial in fresh)
+    return fresh
