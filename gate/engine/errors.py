@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from gate.engine.log import TaskLog
 from gate.engine.run import Run, bar
 from gate.model.judgement import Finding
-from gate.model.trial import Request, Side
+from gate.model.trial import SIDES, Request, Side
 from gate.stats.betting import drop_evidence
 
 ERRORS = "errors"
@@ -18,7 +18,7 @@ _MAX_LOOKS = 16
 _UNUSUAL = 0.02
 
 Look = tuple[float, float]
-"""Whether head had a trial with no score in one round, and whether base had."""
+"""How badly head failed to give scores in one round, from 0 to 1, and how badly base did."""
 
 
 class Errors:
@@ -38,6 +38,8 @@ class Errors:
         self._explained: dict[str, int] = {}
         """The excess of errors that each task had when it was last examined."""
         self.named: set[str] = set()
+        self.undecided: set[str] = set()
+        """Tasks on which head kept erring more than base, but not provably."""
 
     def step(self) -> list[Request]:
         if self._open:
@@ -66,10 +68,12 @@ class Errors:
         self._waves += bool(suspects)
 
     def _read_round(self) -> None:
-        latest = [(self._failed(log, "head"), self._failed(log, "base")) for log in self._open]
-        for log, look in zip(self._open, latest, strict=True):
-            self._looks[log.id].append(look)
-        self._pooled.append((max(head for head, _ in latest), max(base for _, base in latest)))
+        base, head = ([self._failures(log, side) for log in self._open] for side in SIDES)
+        for log, on_head, on_base in zip(self._open, head, base, strict=True):
+            self._looks[log.id].append((min(1, on_head), min(1, on_base)))
+        # Among many trials a stray error is usual, so it takes a quarter of them to count in full.
+        many = max(1, self._pairs * len(self._open) / 4)
+        self._pooled.append((min(1, sum(head) / many), min(1, sum(base) / many)))
         # Each wave gets half of the error budget that is left, and its pool half of that.
         share = 0.5 ** (self._waves + 1)
         if drop_evidence(self._pooled) >= bar("errors", share):
@@ -85,11 +89,14 @@ class Errors:
             if log.id not in self.named
             and (_worth_more(self._looks[log.id]) or _worth_more(self._pooled))
         ]
+        if len(self._pooled) == _MAX_LOOKS:
+            self.undecided |= {log.id for log in self._open if _worth_more(self._looks[log.id])}
+            self._open = []
 
-    def _failed(self, log: TaskLog, side: Side) -> float:
+    def _failures(self, log: TaskLog, side: Side) -> int:
         first = log.asked(ERRORS) - self._pairs
         requests = (trial.request for trial in log.unscored(side))
-        return float(any(r.stage == ERRORS and r.repeat >= first for r in requests))
+        return sum(r.stage == ERRORS and r.repeat >= first for r in requests)
 
     def _name(self, tasks: Iterable[TaskLog]) -> None:
         for log in tasks:
@@ -120,7 +127,7 @@ def _lead(looks: Sequence[Look]) -> float:
 def _worth_more(looks: Sequence[Look]) -> bool:
     """Head has had errors, and has been alone in that in about half of the rounds."""
     erred = any(head for head, _ in looks)
-    return erred and len(looks) < _MAX_LOOKS and 2 * _lead(looks) >= len(looks) - 1
+    return erred and 2 * _lead(looks) >= len(looks) - 1
 
 
 def _only_base_runs(log: TaskLog) -> bool:

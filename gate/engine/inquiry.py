@@ -52,11 +52,10 @@ class Inquiry:
         self._examine(safety, SecondLooks(run, second_looks, total.tested, spending))
         self._examine(safety, self.fixes, self.gain)
         safety.conclude()
-        self._warn(sorted(breaks.undecided) + (["total"] if total.undecided else []))
+        undecided = breaks.undecided | (self._errors.undecided - self._errors.named)
+        self._warn(sorted(undecided) + (["total"] if total.undecided else []))
         needed = [request for request in self._unanswered if request.stage not in OPTIONAL]
-        self.left_open = breaks.undecided | {
-            r.task for r in needed if r.stage not in (TOTAL, WATCH)
-        }
+        self.left_open = undecided | {r.task for r in needed if r.stage not in (TOTAL, WATCH)}
         return settle_losses(run) + self._stopped(needed)
 
     def compared_anything(self) -> bool:

@@ -19,7 +19,7 @@ _SEVERAL = 3
 _USUALLY = 0.7
 # The least drop of a graded score that counts as a break.
 _GRADED_DROP = 0.25
-# Trials on (base, head) that one round may give a suspect. A round itself costs about one more.
+# Trials on (base, head) that one round may give a suspect.
 _PROBES = ((1, 0), (0, 1), (2, 0), (0, 2), (1, 1), (0, 3), (3, 0), (2, 2))
 
 
@@ -67,10 +67,13 @@ class Suspicion:
         if not passes and trials < _SEVERAL and seen.base[0] >= _SEVERAL:
             return 0, _SEVERAL - trials
 
+        # A round costs about as much as a trial, and more once the task has kept the user waiting.
+        wait = max(1, (seen.base[1] + trials) / 2 - 1)
+
         def worth(probe: tuple[int, int]) -> float:
             cleared = self._cleared(log, sum(probe))
             results = outlook(seen, *probe)
-            return sum(chance for chance, odds in results if odds <= cleared) / (sum(probe) + 1)
+            return sum(chance for chance, odds in results if odds <= cleared) / (sum(probe) + wait)
 
         best = max(_PROBES, key=worth)
         return best if worth(best) > 0.02 else (2, 2)

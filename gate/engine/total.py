@@ -21,8 +21,8 @@ _LOSS, _TASKS = 0.2, 80
 # Odds of that loss below which the total is left alone: after a screen against history, after one
 # of both sides, and once further trials have been paid for.
 _CLEARED_BY_HISTORY = math.log(0.8)
-_CLEARED_BY_SCREEN = math.log(0.3)
-_CLEARED = math.log(0.2)
+_CLEARED_BY_SCREEN = math.log(0.55)
+_CLEARED = math.log(0.25)
 # Odds above which more trials of head alone are unlikely to clear it.
 _STRONG = math.log(8)
 # The share of their usual passes that both sides keep today, and how likely each is.

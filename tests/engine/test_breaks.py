@@ -107,7 +107,9 @@ def test_a_graded_score_that_falls_to_nothing_is_a_break(history):
 
 
 def test_a_suspect_that_cannot_be_proved_is_left_open_with_a_caution():
-    agent = Agent(lambda r, rng: {"score": 0.8 if r.side == "base" and r.repeat % 3 == 0 else 0})
+    agent = Agent(
+        lambda r, rng: {"score": 0.8 * (r.repeat % 3 == 0) if r.side == "base" else 0.015}
+    )
     judgement = agent.judge(suite(1))
     assert (judgement.verdict, states(judgement)) == ("PASS_NO_GAIN", {"t0": "open"})
     assert judgement.cautions == ["Looked worse, but too noisily to be confirmed: `t0`."]
