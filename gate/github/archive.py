@@ -12,7 +12,6 @@ from gate.github.ruling import Ruling, Showing
 from gate.github.target import Target
 from gate.model.report import Report
 
-_RUNS_READ = 30  # Each holds all that the earlier ones of its code found.
 _SHOWINGS_KEPT = 100
 
 
@@ -36,7 +35,7 @@ def _read(client: Client, repository: Repository, sha: str, check: str) -> list[
 
     runs = sorted(client.attempt("read earlier results", texts), reverse=True)
     ours = [text for _, app, text in runs if text and client.is_us(f"{app}[bot]")]
-    return [ruling for text in ours[:_RUNS_READ] if (ruling := unpack(text))]
+    return [ruling for text in ours if (ruling := unpack(text))]
 
 
 class Archive:

@@ -63,8 +63,8 @@ def _command(text: str, known: Collection[str]) -> Command:
 
 def _names(text: str, known: Collection[str]) -> tuple[tuple[str, ...], str]:
     names = []
-    while match := _name(text, known):
-        names.append(match[0].strip().strip("`"))
+    while (match := _name(text, known)) and (name := match[0].strip("` ")):
+        names.append(name)
         text = text[match.end() :].lstrip(" ")
         if not text.startswith(","):
             return tuple(names), text

@@ -51,7 +51,7 @@ def as_advice(ruling: Ruling, target: Target) -> Ruling:
         evidence=ruling.evidence,
         abridged=ruling.abridged,
         cancelled=ruling.cancelled,
-        notes=ruling.notes,
+        notes=ruling.notes if ruling.report else [],
         without_secrets=True,
         advisory=True,
     )

@@ -14,7 +14,7 @@ from gate.github.comparison import commits_to_compare, lands_the_same, move_to_h
 from gate.github.context import Context
 from gate.github.conversation import Conversation
 from gate.github.failures import blank_report
-from gate.github.recollection import Recollection, Stands, still_red
+from gate.github.recollection import Occasion, Recollection, Stands, still_red
 from gate.github.ruling import Note, Ruling, Showing
 from gate.github.target import Target, lacks_secrets, refreshed
 from gate.github.workflow_runs import finished_run
@@ -85,8 +85,7 @@ class Hearing:
 
     def _run_until_settled(self, run: Run) -> Report:
         """The description and the commands can change while trials run."""
-        look_again = self._wants_more_evidence()
-        recollection = Recollection(self.archive, self.ruling, look_again=look_again)
+        recollection = Recollection(self.archive, self.ruling, self._occasion())
         for number in range(1, _MOST_PASSES + 1):
             asked = self._question()
             report = self._run(run, recollection, "run" if number == 1 else f"run-{number}")
@@ -121,7 +120,8 @@ class Hearing:
         try:
             outcome = run(job)
         except Stands as standing:
-            self.ruling.evidence, self.ruling.abridged = standing.evidence, True
+            self.ruling.evidence = standing.source.evidence
+            self.ruling.abridged = standing.source.abridged
             return standing.report
         except BaseException:
             self.ruling.evidence = recollection.unfinished(job)
@@ -130,8 +130,8 @@ class Hearing:
         if outcome.evidence:
             self.ruling.evidence, self.ruling.abridged = outcome.evidence, False
         self.folder = self.folder or outcome.folder
-        if recollection.earlier and not report.departures:  # Their trajectories are not stored.
-            report.departures = recollection.earlier.departures
+        if (found := recollection.found) and found.report and not report.departures:
+            report.departures = found.report.departures  # Reused trials have no trajectories.
         if report.findings:
             move_to_head(context.repo, merge, self.target.commit, report.manifest.locations)
         report.reproduce = report.reproduce.replace(merge[:12], self.target.head[:12])
@@ -141,7 +141,7 @@ class Hearing:
         advisory, acceptances = self.archive.latest(advisory=True), self.orders.acceptances
         report = blank_report(self.context, self.target.base)
         if red := still_red(advisory.report if advisory else None, acceptances):
-            red.cautions.append("These results are advisory: the pull request's own job gave them.")
+            red.cautions.insert(0, "This is advisory: the pull request's own job found it.")
             return red.model_copy(update={"mode": report.mode})
         message = (
             f"Code from outside is not run under `{self.context.event_name}`, which would hand it "
@@ -190,11 +190,12 @@ class Hearing:
         blocks = prediction_blocks(self.target.description, "description")
         return [block.text for block in blocks], self.orders.acceptances
 
-    def _wants_more_evidence(self) -> bool:
+    def _occasion(self) -> Occasion:
         event = self.context.event
-        asked = event.get("comment", {}).get("id") in self.orders.runs
+        if event.get("comment", {}).get("id") in self.orders.runs:
+            return "request"
         pushed = event.get("action") in ("synchronize", "reopened", "checks_requested")
-        return asked or pushed or self._is_rerun
+        return "repeat" if pushed or self._is_rerun else "words"
 
     @property
     def _is_rerun(self) -> bool:

@@ -76,15 +76,15 @@ def _post(hearing: Hearing, verdict: str | None, notes: str) -> bool:
 
 
 def _showing(hearing: Hearing, report: Report, shown: bool) -> Showing:
-    target = hearing.target
+    ruling = hearing.ruling
     showing = Showing(
         after=hearing.conversation.newest if shown else None,
-        head=target.head,
-        base_ref=target.base_ref,
-        commit=target.commit,
-        key=hearing.ruling.evidence.key if hearing.ruling.evidence else "",
+        head=ruling.head,
+        base_ref=ruling.base_ref,
+        commit=hearing.target.commit,
+        key=ruling.evidence.key if ruling.evidence else "",
     )
-    if hearing.ruling.advisory:
+    if ruling.advisory:
         return showing
     if report.verdict == Verdict.ROLLBACK or not report.obstacles:
         showing.closed_to.append("waiver")

@@ -2,53 +2,59 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Literal
 
 from gate.github.archive import Archive
 from gate.github.ruling import Ruling
 from gate.model.evidence import Evidence
 from gate.model.judgement import Verdict
 from gate.model.report import Acceptance, Report
+from gate.pipeline.conclusion import settle
 from gate.pipeline.job import Job
 from gate.pipeline.memory import remembering
 from gate.redact import Redactor
 from gate.report.phrasing import finding_name
 
-_STANDS = "This code's trials were too many to store, so its earlier verdict stands."
+Occasion = Literal["words", "repeat", "request"]
+"""Why code is judged again: new words on its page, a re-run or a push of it, or `/gate run`."""
+
+_TOO_MANY = "This code's trials were too many to store, so its earlier verdict stands."
 
 
 class Stands(Exception):
-    """A red verdict whose trials are gone. Nothing can be added to it, and nothing replaces it."""
+    """An earlier report answers for this code, and nothing is to run."""
 
-    def __init__(self, report: Report, evidence: Evidence) -> None:
-        self.report, self.evidence = report, evidence
+    def __init__(self, report: Report, source: Ruling) -> None:
+        report.reused_trials = report.trials
+        self.report, self.source = report, source
 
 
 class Recollection:
-    """A `Job.recall`."""
+    """A `Job.recall`. `ruling` is this job's own, which has evidence after a first pass."""
 
-    def __init__(self, archive: Archive, ruling: Ruling, *, look_again: bool) -> None:
-        """`ruling` is this job's own. `look_again` lets a red verdict buy further trials."""
-        self._archive, self._ruling, self._look_again = archive, ruling, look_again
-        self.acceptances: Sequence[Acceptance] = ()
-        self.earlier: Report | None = None
+    def __init__(self, archive: Archive, ruling: Ruling, occasion: Occasion) -> None:
+        self._archive, self._ruling, self._occasion = archive, ruling, occasion
         self._key = ""
+        self.acceptances: Sequence[Acceptance] = ()
+        self.found: Ruling | None = None
 
     def __call__(self, key: str) -> Evidence | None:
         self._key, own = key, self._ruling
-        found = (
-            own
-            if own.evidence and own.evidence.key == key
+        self.found = found = (
+            own.model_copy()
+            if own.evidence
             else self._archive.with_evidence(key, without_secrets=own.without_secrets)
         )
         if not (found and found.evidence):
             return None
-        self.earlier = found.report
         if found.abridged and (red := still_red(found.report, self.acceptances)):
-            red.cautions = list(dict.fromkeys([*red.cautions, _STANDS]))
-            raise Stands(red, found.evidence)
+            red.cautions = list(dict.fromkeys([*red.cautions, _TOO_MANY]))
+            raise Stands(red, found)
+        if self._occasion != "request" and (waived := _waived(found.report, self.acceptances)):
+            raise Stands(waived, found)
         # The pipeline takes the same question, asked again, as a call for a second look.
-        asked_again = self._look_again and found is not own
-        return found.evidence if asked_again else replace(found.evidence, question="")
+        look_again = self._occasion != "words" and not own.evidence
+        return found.evidence if look_again else replace(found.evidence, question="")
 
     def unfinished(self, job: Job) -> Evidence | None:
         """What a job that was cut short had found. Cancelling must not wipe a bad start."""
@@ -56,11 +62,10 @@ class Recollection:
             return None
         with remembering(replace(job, recall=None), self._key, [], Redactor({}), "") as memory:
             paid = memory.evidence
-        stored = self._archive.with_evidence(self._key, without_secrets=job.without_secrets)
-        earlier = self._ruling.evidence or (stored and stored.evidence)
-        trials = {t.request: t for t in [*(earlier.trials if earlier else []), *paid.trials]}
-        foreseen = paid.foreseen or (earlier.foreseen if earlier else [])
-        return replace(paid, trials=list(trials.values()), foreseen=foreseen) if trials else None
+        if not (earlier := self.found and self.found.evidence):
+            return paid if paid.trials else None
+        trials = {trial.request: trial for trial in [*earlier.trials, *paid.trials]}
+        return replace(earlier, trials=list(trials.values()), second_looks=paid.second_looks)
 
 
 def still_red(report: Report | None, acceptances: Sequence[Acceptance]) -> Report | None:
@@ -74,5 +79,17 @@ def still_red(report: Report | None, acceptances: Sequence[Acceptance]) -> Repor
         finding.accepted = by_policy or finding_name(finding) in names
     blocking = [finding for finding in report.findings if not finding.accepted]
     report.regressions = list(dict.fromkeys(f.task for f in blocking if f.task))
-    report.verdict, report.reused_trials = Verdict.ROLLBACK, report.trials
+    report.verdict = Verdict.ROLLBACK
     return report if blocking else None
+
+
+def _waived(report: Report | None, acceptances: Sequence[Acceptance]) -> Report | None:
+    """A stored `INCONCLUSIVE` under a waiver: a hotfix must not sit through the outage again."""
+    others = [acceptance for acceptance in acceptances if acceptance.kind != "waiver"]
+    if not (report and report.key and report.obstacles) or len(others) == len(acceptances):
+        return None
+    if others != [acceptance for acceptance in report.acceptances if acceptance.kind != "waiver"]:
+        return None
+    report = report.model_copy(deep=True, update={"acceptances": list(acceptances)})
+    settle(report, acceptances)
+    return report if report.verdict == Verdict.PASS_NO_GAIN else None

@@ -194,14 +194,16 @@ def test_an_outage_grants_none(hub, red):
 
 
 @slow
-def test_a_waiver_lifts_an_outage_but_not_a_break_that_shows_later(hub):
+def test_a_waiver_lifts_an_outage_at_once_but_not_a_break_that_shows_later(hub):
     hub.origin.commit(hub.behaviour(OUTAGE))
     pull = hub.harmful()
     job = hub.pull_request(pull)
     assert (job.run(OUTAGE="1").code, hub.conclusion(pull)) == (3, "failure")
+    paid = hub.paid
     assert hub.comment(pull, "/gate waive hotfix").run(OUTAGE="1").code == 0
     assert "waived" in hub.api.check(pull.head)["output"]["title"]
-    assert job.again().run().code == 1
+    assert (job.again().run(OUTAGE="1").code, hub.paid) == (0, paid)
+    assert hub.comment(pull, "/gate run").run().code == 1
 
 
 @slow

@@ -1,0 +1,96 @@
+import base64
+import lzma
+import random
+
+import pytest
+
+from gate.github.packing import TEXT_BYTES, pack, unpack
+from gate.github.ruling import Ruling
+from gate.model.evidence import Evidence
+from gate.model.judgement import Finding, Tally, TaskOutcome, Verdict
+from gate.model.report import Report
+from gate.model.trial import SIDES, Request, Trial
+
+
+def red_ruling(tasks, repeats, noise=0):
+    """Each trial has a cost and a time, and a failed one `noise` bytes of random text."""
+    rng = random.Random(0)
+    names = [f"tests/evals/test_{number % 20}.py::test_case[{number}]" for number in range(tasks)]
+
+    def trial(*request):
+        passed = rng.random() < 0.8
+        measures = {"cost_usd": round(rng.random() / 50, 6), "seconds": round(rng.random() * 30, 3)}
+        detail = "" if passed else rng.randbytes(noise).hex()
+        return Trial(Request(*request), "scored", float(passed), detail, **measures)
+
+    def tally():
+        return Tally(passes=1, trials=repeats, cost_usd=rng.random(), seconds=rng.random())
+
+    trials = [trial(n, side, "screen", r) for n in names for side in SIDES for r in range(repeats)]
+    report = Report(
+        verdict=Verdict.ROLLBACK,
+        findings=[Finding(kind="broke", task=names[0])],
+        regressions=names[:1],
+        selected=names,
+        fingerprints={name: rng.randbytes(8).hex() for name in names},
+        tasks=[TaskOutcome(id=name, state="steady", base=tally(), head=tally()) for name in names],
+    )
+    evidence = Evidence("key", 7, trials, [(names[0], "keep")], 1, "question", Verdict.ROLLBACK)
+    return Ruling(pull=1, head="a" * 40, base_ref="main", report=report, evidence=evidence)
+
+
+def scores(ruling):
+    return {trial.request: trial.score for trial in ruling.evidence.trials}
+
+
+def test_evidence_comes_back_exactly():
+    ruling = red_ruling(3, 2, noise=10)
+    odd = Trial(Request("é -->", "head", "confirm", 3, 1), "void", violations=("rm",), cost_usd=0)
+    ruling.evidence.trials.append(odd)
+    ruling.evidence.trials.sort(key=lambda trial: trial.request)
+    assert unpack(pack(ruling)).evidence == ruling.evidence
+
+
+def test_the_agents_text_is_dropped_before_any_trial():
+    ruling = red_ruling(40, 2, noise=4000)
+    stored = unpack(pack(ruling))
+    assert (stored.abridged, scores(stored)) == (False, scores(ruling))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("tasks", "repeats"), [(300, 10), (1000, 1)])
+def test_the_documented_sizes_keep_every_trial(tasks, repeats):
+    ruling = red_ruling(tasks, repeats, noise=50)
+    stored = unpack(pack(ruling))
+    assert (scores(stored), stored.report.fingerprints) == (
+        scores(ruling),
+        ruling.report.fingerprints,
+    )
+
+
+@pytest.mark.slow
+def test_a_run_of_any_size_keeps_its_verdict_and_what_blocks():
+    ruling = red_ruling(10_000, 1)
+    text = pack(ruling)
+    stored = unpack(text)
+    assert len(text.encode()) <= TEXT_BYTES
+    assert (stored.abridged, stored.evidence.key, stored.evidence.trials) == (True, "key", [])
+    assert stored.report.findings == ruling.report.findings
+
+
+def wrapped(content):
+    packed = base64.b64encode(lzma.compress(content, preset=0)).decode()
+    return f"<!-- prediction-gate-ruling {packed} -->"
+
+
+@pytest.mark.parametrize("content", [b"[]", b"[" * 10**5, b'{"evidence":{"trials":{"task":1}}}'])
+def test_damaged_text_is_no_ruling(content):
+    assert unpack(wrapped(content)) is None
+    assert unpack(wrapped(content).replace("ruling ", "ruling A")) is None
+
+
+@pytest.mark.slow
+def test_unpacking_stops_at_its_limit():
+    valid = Ruling(pull=1, head="a" * 40, base_ref="main").model_dump_json(exclude_defaults=True)
+    assert unpack(wrapped(b" " * 2**20 + valid.encode()))
+    assert unpack(wrapped(b" " * 40 * 2**20 + valid.encode())) is None
