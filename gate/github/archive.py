@@ -21,9 +21,12 @@ def check_name(name: str, *, advisory: bool = False) -> str:
 
 
 def stored_report(client: Client, repository: Repository, sha: str, name: str) -> Report | None:
-    """The gate's last report on a commit, in compact form. Raises `ApiFailure`."""
+    """The gate's last report on a commit, in compact form. Raises `ApiFailure`.
+
+    Results that lacked the secrets say too little about the agent to be offered.
+    """
     rulings = _read(client, repository, sha, check_name(name))
-    return next((ruling.report for ruling in rulings if not ruling.cancelled), None)
+    return next((r.report for r in rulings if not (r.cancelled or r.without_secrets)), None)
 
 
 def _read(client: Client, repository: Repository, sha: str, check: str) -> list[Ruling]:

@@ -6,28 +6,39 @@ from pathlib import Path
 from gate.github.context import Context
 from gate.github.runner import SUMMARY_BYTES
 from gate.github.workspace import on_host
+from gate.model.full import FullReport
 from gate.model.report import Report
-from gate.report import terminal
+from gate.report import full, terminal
 from gate.report.comment import render_comment
 from gate.report.headline import headline
+from gate.report.incidents import full_headline
 
 
 def deliver(
     context: Context, report: Report, summary: str | None = None, run_folder: Path | None = None
 ) -> None:
+    context.runner.say(terminal.render(report))
+    context.runner.summarise(summary or render_comment(report, limit=SUMMARY_BYTES, on_github=True))
+    _hand_on(context, report, headline(report), run_folder)
+
+
+def deliver_full(context: Context, report: FullReport) -> None:
+    context.runner.say(full.render_text(report))
+    context.runner.summarise(full.render_markdown(report))
+    folder = Path(report.folder) if report.folder else None
+    _hand_on(context, report, full.plain(full_headline(report)), folder)
+
+
+def _hand_on(context: Context, report: Report, title: str, run_folder: Path | None) -> None:
     runner = context.runner
-    runner.say(terminal.render(report))
     if report.exit_code:
-        runner.annotate("error", headline(report), title="Prediction Gate")
-    if summary is None:
-        summary = render_comment(report, limit=SUMMARY_BYTES, on_github=True)
-    runner.summarise(summary)
+        runner.annotate("error", title, title="Prediction Gate")
     path = context.folder / "report.json"
     path.write_text(report.model_dump_json(indent=2) + "\n", encoding="utf-8")
     runner.set_outputs(
         {
             "verdict": report.verdict or "",
-            "headline": headline(report),
+            "headline": title,
             "regressions": json.dumps(report.regressions),
             "trials": report.trials,
             "report": on_host(path, context.environ),

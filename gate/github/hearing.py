@@ -77,7 +77,7 @@ class Hearing:
             self.ruling = last.model_copy(update={"notes": self.orders.notes})
             return
         if self.target.outside and privileged and not self.orders.runs:
-            report = self._not_run()
+            report, self.ruling.without_secrets = self._not_run(), True
         else:
             report = self._run_until_settled(run)
             self.ruling.reviewed = self.target.outside and privileged

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from gate.github.context import Context
-from gate.github.delivery import deliver
+from gate.github.delivery import deliver, deliver_full
 from gate.github.failures import failure_report
 from gate.github.pull_request import gate_pull_request
 from gate.github.workspace import handing_back
@@ -35,6 +35,6 @@ def _route(context: Context) -> Report | None:
         from gate.github.full_run import run_full
 
         report = run_full(context)
-        deliver(context, report, summary="" if context.runner.summarised else None)
+        deliver_full(context, report)
         return report
     return gate_pull_request(context)

@@ -13,7 +13,6 @@ class Runner:
     def __init__(self, environ: Mapping[str, str]) -> None:
         self._environ = environ
         self._redactor = Redactor(environ)
-        self.summarised = False
 
     def say(self, text: str) -> None:
         """Print text in which the runner obeys no log command."""
@@ -36,7 +35,6 @@ class Runner:
             self._append("GITHUB_OUTPUT", f"{name}<<{end}\n{value}\n{end}\n")
 
     def summarise(self, markdown: str) -> None:
-        self.summarised = True
         self._append("GITHUB_STEP_SUMMARY", f"{markdown}\n")
 
     def _append(self, variable: str, text: str) -> None:

@@ -5,6 +5,8 @@ import shutil
 
 import pytest
 
+from gate.github.archive import stored_report
+from gate.github.context import Context
 from tests.support.github import SCOPES
 
 slow = pytest.mark.slow
@@ -110,6 +112,8 @@ def test_a_waiver_does_not_lift_a_break_that_the_forks_own_job_found(hub):
     publisher.run()
     paid = hub.paid
     assert hub.comment(pull, "/gate waive fine").run().verdict == "ROLLBACK"
+    context = Context(job.environ())
+    assert stored_report(context.client, context.repository, pull.head, "") is None
     assert hub.comment(pull, "/gate accept refund: meant").run().code == 0
     assert (job.again().run().code, hub.paid) == (0, paid)
 

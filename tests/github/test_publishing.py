@@ -162,3 +162,12 @@ def test_a_missing_checkout_is_named(hub):
     pull = hub.harmless()
     assert hub.pull_request(pull, working_directory="elsewhere").run().code == 2
     assert "actions/checkout" in hub.said(pull)
+
+
+@slow
+def test_a_schedule_starts_a_full_run_with_its_own_summary_and_outputs(hub):
+    done = hub.step("schedule").run()
+    assert (done.code, len(done.report["selected"])) == (0, 3)
+    assert "this first run is the baseline" in done.outputs["headline"]
+    assert "this first run is the baseline" in done.summary
+    assert Path(done.outputs["run-folder"], "trials.jsonl").exists()
