@@ -5,7 +5,7 @@ from fnmatch import fnmatchcase
 
 from gate.engine.inquiry import Inquiry
 from gate.engine.log import TaskLog
-from gate.engine.outcomes import outcome_of, state_of, statistics_of
+from gate.engine.outcomes import outcome_of, states_of, statistics_of
 from gate.engine.predictions import settle
 from gate.engine.run import Run
 from gate.engine.verdict import verdict_of
@@ -37,13 +37,8 @@ def judge(
     if subjects and not obstacles and not inquiry.compared_anything():
         message = "No selected task could be compared on both sides."
         obstacles.append(Obstacle(kind="no_tasks", message=message))
-    # An action that base commits too is no sign that the task got worse.
-    regressed = {f.task for f in shared.findings if f.task and not f.inherited}
     fixed = {task for task, outcome in inquiry.fixes.outcomes.items() if outcome == "held"}
-    states = {
-        task: state_of(log, shared, regressed, fixed, inquiry.left_open)
-        for task, log in logs.items()
-    }
+    states = states_of(shared, fixed, inquiry.left_open)
     trials = [trial for log in logs.values() for trial in log.trials]
     costs = [trial.cost_usd for trial in trials if trial.cost_usd is not None]
     if policy.max_cost_usd is not None and trials and not costs:

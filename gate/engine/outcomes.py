@@ -13,43 +13,43 @@ from gate.model.statistics import Change, FlakyTask, Statistics
 from gate.model.trial import Side, Trial
 from gate.stats.summary import mean, summarise
 
-# Every task gets these trials, or none does, whatever its own results.
-_UNBIASED = (SCREEN, GAIN)
+
+def states_of(run: Run, fixed: Collection[str], left_open: Collection[str]) -> dict[str, TaskState]:
+    # An action that base commits too is no sign that the task got worse.
+    regressed = {finding.task for finding in run.findings if not finding.inherited}
+    noisy = any(map(_wavers, run.logs.values()))
+
+    def state(log: TaskLog) -> TaskState:
+        if log.id in regressed:
+            return "regressed"
+        if log.id in run.lost:
+            return "new" if is_new(log) else "not_evaluated" if is_excused(log) else "open"
+        if log.id in left_open:
+            return "open"
+        return "improved" if log.id in fixed else _seen_state(log, noisy)
+
+    return {task: state(log) for task, log in run.logs.items()}
 
 
-def state_of(
-    log: TaskLog,
-    run: Run,
-    regressed: Collection[str],
-    fixed: Collection[str],
-    left_open: Collection[str],
-) -> TaskState:
-    if log.id in regressed:
-        return "regressed"
-    if log.id in run.lost:
-        return "new" if is_new(log) else "not_evaluated" if is_excused(log) else "open"
-    passes, trials = log.count("head")
-    if log.id in left_open or not trials:
-        return "open"
-    base_passes, base_trials = log.count("base")
-    if log.id in fixed or (base_trials > 1 and not base_passes and passes == trials > 1):
-        return "improved"
+def _seen_state(log: TaskLog, noisy: bool) -> TaskState:
     if _wavers(log):
         return "flaky"
-    if 2 * passes < trials:
+    if not _passed(log.scored["head"][0]):
         return "failing"
-    # One failure on base and one pass on head is a change or a flake; history may say which.
-    if base_trials and 2 * base_passes < base_trials:
-        return "flaky" if log.history[0] else "improved"
-    return "steady"
+    if not log.scored["base"] or _passed(log.scored["base"][0]):
+        return "steady"
+    # One failure on base and a pass on head is luck, where there is any sign of flakiness.
+    lucky = len(log.scored["base"]) == 1 and (noisy or log.history[0])
+    return "flaky" if lucky else "improved"
+
+
+def _passed(trial: Trial) -> bool:
+    return trial.score >= 0.5
 
 
 def _wavers(log: TaskLog) -> bool:
-    """It both passed and failed on one side. A score passes here from one half up."""
-    if len(log.trials) < 2:
-        return False
-    seen = {(t.request.side, t.score >= 0.5) for t in log.trials if t.status == "scored"}
-    return len(seen) > len({side for side, _ in seen})
+    """It both passed and failed on one side."""
+    return any(len(set(map(_passed, trials))) > 1 for trials in log.scored.values())
 
 
 def outcome_of(log: TaskLog, state: TaskState) -> TaskOutcome:
@@ -70,7 +70,7 @@ def outcome_of(log: TaskLog, state: TaskState) -> TaskOutcome:
 
 def _tally(log: TaskLog, side: Side) -> Tally:
     passes, trials = log.count(side)
-    unbiased = [trial for trial in log.scored[side] if trial.request.stage in _UNBIASED]
+    unbiased = log.in_stage(side, SCREEN)
     return Tally(
         passes=passes,
         trials=trials,

@@ -31,7 +31,7 @@ class Fixes:
 
     def step(self) -> list[Request]:
         requests = []
-        for log in self._run.usable() if self._tasks else ():
+        for log in self._run.usable():
             if log.id not in self._tasks or self.outcomes.get(log.id, "unresolved") != "unresolved":
                 continue
             pairs = _fix_pairs(log)

@@ -11,6 +11,7 @@ from gate.stats.belief import Count, Seen, break_odds, fit_prior, outlook
 _CLEARED = 0.3
 _CLEARED_COLD = 0.035
 _CLEARED_CRITICAL = 0.003
+_MANY_TASKS = 40
 # Odds that justify the dozen trials of a confirmation.
 _STRONG = 20
 # Trials that tell a pattern from an accident.
@@ -29,6 +30,8 @@ def excused_by_history(log: TaskLog) -> bool:
 
 class Suspicion:
     def __init__(self, screened: Sequence[TaskLog]) -> None:
+        # Among few tasks each is likelier to be the one that broke, and care costs few trials.
+        self._care = math.sqrt(min(1, len(screened) / _MANY_TASKS))
         self._has_grades = any(log.count("head")[0] % 1 for log in screened)
         # Where tasks that never used to pass now do, the history says little about base.
         hopeless = [log for log in screened if log.usual_rate is not None and log.usual_rate < 0.2]
@@ -88,6 +91,7 @@ class Suspicion:
         if log.subject.critical:
             return math.log(_CLEARED_CRITICAL)
         odds = _CLEARED if log.history[1] >= _SEVERAL else _CLEARED_COLD
+        odds *= self._care
         # A task that has passed on head is at worst flakier, so patience with it wears out.
         spent = len(log.scored["base"]) + len(log.scored["head"]) + more
         return math.log(odds * math.sqrt(spent) if log.count("head")[0] else odds)

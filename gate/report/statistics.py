@@ -45,14 +45,14 @@ def assurance(stats: Statistics) -> str:
     if stats.cause == "ties":
         differed = stats.better + stats.worse
         how_many = f"Only {differed} of {stats.units} tasks" if differed else "No task"
+        wanted = "base fails" if stats.base.rate >= 0.5 else "are within the agent's reach"
         return (
-            f"{how_many} differed, too few to prove a gain (add tasks that base fails); "
-            f"{ruled_out}."
+            f"{how_many} differed, too few to prove a gain (add tasks that {wanted}); {ruled_out}."
         )
     if stats.reading == "uninformative":
         return (
-            f"Too few tasks differed to tell a change from noise{against}, which is not evidence "
-            "of no change; more tasks would help."
+            "Too few tasks differed to tell a change from noise, which is not evidence of no "
+            f"change (more tasks would help); {ruled_out}."
         )
     return f"{ruled_out[0].upper()}{ruled_out[1:]}."
 
