@@ -15,6 +15,7 @@ from gate.stats.belief import Count
 _SETTLED_TRIALS = 8
 # How unlikely a run of passes must be at a task's poor rate: to be held to tonight, and for good.
 _MAYBE_FIXED, _SURELY_FIXED = 0.2, 0.002
+_LATELY = 3
 _SUITE_WIDE = {"total", "cost", "time", "suite"}
 
 
@@ -31,6 +32,8 @@ class Reference:
     """The commit of the latest full run in which it passed."""
     streak: int = 0
     """The latest full runs, counted back to its last failure."""
+    lately: tuple[bool, ...] = ()
+    """Whether it passed, in each of the last few full runs."""
 
     @classmethod
     def at(cls, commit: str, result: TaskResult) -> "Reference":
@@ -44,6 +47,12 @@ class Reference:
     def reliable(self) -> bool:
         return bool(self.result.trials) and self.result.passes >= EXCUSED * self.result.trials
 
+    @property
+    def lagging(self) -> bool:
+        """It has lately passed less than half as often as it should. One night can hide that."""
+        passes, trials = self.rate
+        return 2 * passes > trials and 2 * sum(self.lately) * trials < passes * len(self.lately)
+
     def target(self) -> "Reference":
         """What tonight is held to. A run of passes after a poor record may be a quiet fix."""
         if self._chance_of_streak() >= _MAYBE_FIXED:
@@ -53,7 +62,7 @@ class Reference:
 
     def noting(self, commit: str, result: TaskResult) -> "Reference":
         """After one more full run, in which nothing was open for this task."""
-        noted = replace(self, streak=0)
+        noted = replace(self, streak=0, lately=(*self.lately, _passed(result))[-_LATELY:])
         if _passed(result):
             noted.streak, noted.last_pass = self.streak + 1, commit
             if not self.proven:

@@ -4,6 +4,7 @@ import re
 from datetime import UTC, datetime
 from typing import Literal, NamedTuple
 
+from gate.errors import CouldNotRun
 from gate.git import Repo
 from gate.history.remote import has_origin
 from gate.model.history import Merge
@@ -48,6 +49,20 @@ def landings_after(repo: Repo, old: str, new: str) -> list[Landing] | None:
         if reaches(repo, new, old) or not _deepen(repo, new, depth):
             break
     return _landings(repo, f"{old}..{new}") if reaches(repo, new, old) else None
+
+
+def obtain(repo: Repo, commit: str) -> bool:
+    """Whether the checkout has the commit, or origin could supply it."""
+    try:
+        return bool(repo.find_commit(commit) or repo.fetch(commit))
+    except CouldNotRun:
+        return False
+
+
+def is_older(repo: Repo, commit: str, other: str) -> bool:
+    if landings_after(repo, other, commit) is not None:
+        return False
+    return obtain(repo, other) and landings_after(repo, commit, other) is not None
 
 
 def latest_landings(repo: Repo, new: str, most: int) -> list[Landing]:

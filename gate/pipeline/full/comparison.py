@@ -1,10 +1,9 @@
 """Every task against the baseline: what broke, what drifted, and who is to blame."""
 
-import contextlib
 from datetime import datetime
 
 from gate.engine.judge import judge
-from gate.errors import CouldNotRun
+from gate.history.mainline import obtain
 from gate.model.evidence import Evidence
 from gate.model.full import FullReport
 from gate.model.history import Incident
@@ -18,14 +17,8 @@ from gate.suite.bench.bench import Bench
 
 def lost_commit(plan: FullPlan) -> str | None:
     """A commit to compare with that neither the checkout nor origin has, as after a force push."""
-    repo = plan.job.repo
-    for commit in sorted({plan.old(task) for task in plan.inventory.runnable}):
-        if not repo.find_commit(commit):
-            with contextlib.suppress(CouldNotRun):
-                repo.fetch(commit)
-                continue
-            return commit
-    return None
+    commits = sorted({plan.old(task) for task in plan.inventory.runnable})
+    return next((commit for commit in commits if not obtain(plan.job.repo, commit)), None)
 
 
 def compare(plan: FullPlan, bench: Bench, evidence: Evidence) -> Judgement:
@@ -48,7 +41,7 @@ def explain(report: FullReport, plan: FullPlan, bench: Bench, now: datetime) -> 
     """Fill in the report's incidents, and return those whose culprits were found just now."""
     findings = [finding for finding in report.findings if not finding.accepted]
     found = [incidents.incident_of(finding, plan.old(finding.task), now) for finding in findings]
-    found += find_drift(plan, bench, report.tasks, now)
+    found += find_drift(plan, bench, report, now)
     report.incidents, report.resolved = incidents.carry_over(plan.baseline.open, found, report)
     # No change since the old commit brought an action that the old commit takes too.
     traceable = {finding.task or finding.kind for finding in findings if not finding.inherited}

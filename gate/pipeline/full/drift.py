@@ -2,13 +2,14 @@
 
 import contextlib
 import math
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping
 from datetime import datetime
 
 from gate.errors import GateError
 from gate.history.rates import evidence
 from gate.model.history import Incident
-from gate.model.judgement import TaskOutcome
+from gate.model.judgement import Judgement, TaskOutcome
+from gate.model.phrases import listed
 from gate.model.trial import RunRound, Trial
 from gate.pipeline.full.plan import FullPlan
 from gate.pipeline.full.sampling import Sampler, by_task, count
@@ -19,25 +20,30 @@ from gate.suite.version import load_suite
 
 _TRIALS, _ROUNDS = 4, 3
 # Odds that the old commit's rate changed. One pass at the baseline can never give more than 7.
-_FIRM, _THIN = math.log(100), math.log(5)
+_FIRM, _THIN = 100, 5
+# The more tasks there are, the better the luck that some flaky one had at the baseline.
+_ODDS_A_TASK = 20
 # So many thin cases come from tasks that seldom pass and were lucky at the baseline.
 _THIN_BY_CHANCE = 0.02
 
 
-def find_drift(
-    plan: FullPlan, bench: Bench, outcomes: Sequence[TaskOutcome], now: datetime
-) -> list[Incident]:
+def find_drift(plan: FullPlan, bench: Bench, report: Judgement, now: datetime) -> list[Incident]:
     open_before = {i.name for i in plan.baseline.open if not i.blocks}
     then = {
         task.id: known.rate
-        for task in outcomes
+        for task in report.tasks
         if task.state in ("failing", "flaky", "steady")
         and (known := plan.references.get(task.id))
         and known.proven
         and known.reliable
         and (task.id in open_before or _fails(task, known.rate))
     }
-    today = measure_drift(then, bench.runner(plan.place), open_before, len(plan.references))
+    today, perhaps = measure_drift(then, bench.runner(plan.place), open_before, len(report.tasks))
+    if perhaps:
+        report.cautions.append(
+            f"The old commit now fails {listed(perhaps)} too. That is drift, or luck at the "
+            "baseline, which has too few trials to tell."
+        )
     under_own_suite = _passing_under_own_suite(plan, bench, today)
     return [
         Incident(
@@ -53,28 +59,28 @@ def find_drift(
 
 def measure_drift(
     then: Mapping[str, Count], run: RunRound, known: Collection[str], suite_size: int
-) -> dict[str, Count]:
-    """The old commit's fresh trials, for the tasks that drifted. `known` ones did so before."""
+) -> tuple[dict[str, Count], list[str]]:
+    """The tasks that drifted, with the old commit's fresh trials, and those that may have.
+
+    `known` tasks drifted before, and need no new proof.
+    """
     sampler, waiting = Sampler(run, "drift"), list(then)
     trials: list[Trial] = []
-    today: dict[str, Count] = {}
     for _ in range(_ROUNDS):
         trials += sampler.take(waiting * _TRIALS, ["base"])
         today = {task: count(own, "base") for task, own in by_task(trials, then).items()}
-        # A known case that passes once more than usual is not over, so it gets another look.
-        waiting = [
-            task
-            for task in waiting
-            if _is_low(today[task], then[task]) != (task in known)
-            and (_odds(then[task], today[task]) < _FIRM and today[task][0] < today[task][1])
-        ]
-    low = {
-        task: _odds(then[task], seen) for task, seen in today.items() if _is_low(seen, then[task])
-    }
-    firm = {task for task, odds in low.items() if odds >= _FIRM or task in known}
-    thin = {task for task, odds in low.items() if odds >= _THIN and not today[task][0]} - firm
-    drifted = firm | thin if len(thin) > _THIN_BY_CHANCE * suite_size else firm
-    return {task: seen for task, seen in today.items() if task in drifted}
+        low = {t: _odds(then[t], seen) for t, seen in today.items() if _is_low(seen, then[t])}
+        company = max(1, sum(odds >= _FIRM for odds in low.values()))
+        bar = max(_FIRM, _ODDS_A_TASK * suite_size / company)
+        firm = {task for task, odds in low.items() if odds >= bar or task in known}
+        # A known case is over when it passes again, and not when it is lucky twice.
+        wavering = {task for task in then if task in known and today[task][0] < today[task][1]}
+        unsettled = (low.keys() | wavering) - firm
+        waiting = [task for task in waiting if task in unsettled]
+    thin = [t for t, odds in low.items() if odds >= _THIN and not today[t][0] and t not in firm]
+    if len(thin) > _THIN_BY_CHANCE * suite_size:
+        firm, thin = firm.union(thin), []
+    return {task: seen for task, seen in today.items() if task in firm}, thin
 
 
 def _passing_under_own_suite(plan: FullPlan, bench: Bench, tasks: Collection[str]) -> set[str]:
@@ -103,7 +109,8 @@ def _is_low(seen: Count, usual: Count) -> bool:
 
 
 def _odds(then: Count, now: Count) -> float:
-    return evidence(*then) + evidence(*now) - evidence(then[0] + now[0], then[1] + now[1])
+    pooled = evidence(then[0] + now[0], then[1] + now[1])
+    return math.exp(evidence(*then) + evidence(*now) - pooled)
 
 
 def _of(seen: Count) -> str:

@@ -6,7 +6,7 @@ from typing import TypeVar
 
 from gate.errors import CouldNotRun
 from gate.history.baseline import Baseline, approval_of, read_baseline
-from gate.history.mainline import Trust, reaches
+from gate.history.mainline import Trust, is_older
 from gate.history.records import run_record
 from gate.history.store import History
 from gate.model.base import Record
@@ -35,8 +35,7 @@ class Ledger:
             history.check_writable()
         self._fetch()
         self.last_run = next(iter(history.read(RunRecord, latest=1)), None)
-        last = self.last_run.commit if self.last_run else head
-        if trust != "none" and last != head and reaches(history.repo, last, head):
+        if trust != "none" and self.last_run and is_older(history.repo, head, self.last_run.commit):
             self._trust = "none"
             self.cautions.append("Not recorded: the history already has a run of a later commit.")
 

@@ -7,6 +7,7 @@ from itertools import dropwhile
 
 from gate.errors import CouldNotRun, GateError
 from gate.evidence.folder import RunFolder
+from gate.history import latest_changes
 from gate.history.mainline import Landing, landings_after, latest_landings, reaches
 from gate.history.records import change_record
 from gate.history.store import History
@@ -34,14 +35,16 @@ def after(history: History, at: datetime) -> datetime:
 def merged_changes(
     history: History, head: str, lookup: Lookup, cautions: list[str]
 ) -> list[ChangeRecord]:
-    """The changes up to `head` that the history lacks. A failed lookup leaves the rest for later."""
+    """The changes up to `head` that history lacks. A failed lookup leaves the rest for later."""
     marks = [*history.read(ChangeRecord, latest=1), *history.read(RunRecord, latest=1)]
     if marks and reaches(history.repo, marks[0].commit, head):
         return []
     landings = landings_after(history.repo, marks[0].commit, head) if marks else None
     unmarked = landings is None
     if landings is None:
-        landings = latest_landings(history.repo, head, _FIRST_LOOK_BACK)
+        known = {c for change in latest_changes(history) for c in (change.commit, *change.earlier)}
+        latest = latest_landings(history.repo, head, _FIRST_LOOK_BACK)
+        landings = [landing for landing in latest if landing.merge.commit not in known]
     records: list[ChangeRecord] = []
     try:
         for record in _records(

@@ -94,6 +94,8 @@ class FullPlan:
 
     def subject(self, task: Task) -> Subject:
         known = self.references.get(task.id)
+        # The engine looks harder at a critical task, and one pass does not clear it.
+        lagging = known is not None and known.lagging
         return Subject(
             id=task.id,
             history=known.rate if known and known.result.trials else None,
@@ -101,7 +103,7 @@ class FullPlan:
             usual_seconds=known.result.seconds if known else None,
             cluster=task.cluster,
             set=task.set,
-            critical=task.critical,
+            critical=task.critical or (lagging and task.id in self.inventory.runnable),
             new=known is None or not known.result.trials,
             dead=self.past.tasks.get(task.id, TaskPast()).dead,
         )

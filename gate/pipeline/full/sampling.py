@@ -36,7 +36,7 @@ class Sampler:
             for side in sides:
                 requests.append(Request(task, side, self._stage, self._asked[task, side]))
                 self._asked[task, side] += 1
-        trials = until_scored(self._run, requests) if retry else self._run(requests)
+        trials = until_scored(self._run, requests) if retry or not requests else self._run(requests)
         return [trial for trial in trials if trial.status != "unrun"]
 
 
