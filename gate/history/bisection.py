@@ -5,7 +5,7 @@ unknown pass rates before and after it, and the next trials go where the answer 
 """
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import accumulate
 from typing import NamedTuple
@@ -14,7 +14,7 @@ from gate.history.rates import evidence
 from gate.stats.belief import Count
 
 Probe = Callable[[int, int], Sequence[float]]
-"""Runs so many trials at a candidate, and gives their scores. None means that it cannot run."""
+"""Runs so many trials at a candidate, and gives their scores. With none, it cannot run."""
 
 ChangeProbe = Callable[[int, int | None, int], Sequence[float]]
 """The same, with the first so many changes merged, and perhaps one later change on top."""
@@ -59,35 +59,51 @@ def blame(
     search = bisect(weights, lambda i, trials: probe(i + 1, None, trials), good, bad, most)
     if (last := search.found) is None:
         return Blame([], search.likeliest())
+
+    def on_top(index: int, trials: int) -> Sequence[float]:
+        return probe(0, None, trials) if index < 0 else probe(index, last, trials)
+
     weights = [_ALONE, *((1 - _ALONE) / last for _ in range(last))]
-    left = most - search.trials
-    needed = bisect(weights, lambda i, trials: probe(i, last, trials), good, bad, left).found
+    needed = bisect(weights, on_top, good, bad, most - search.trials).found
     return Blame([needed - 1, last] if needed else [last], [])
 
 
 def bisect(weights: Sequence[float], probe: Probe, good: Count, bad: Count, most: int) -> Search:
     """Spend at most `most` trials. `weights` say how likely each candidate is beforehand.
 
-    `good` was measured before the first candidate, and `bad` at the last.
+    `good` was measured at candidate -1, which is known to be good, and `bad` at the last.
     """
-    counts: list[Count] = [(0, 0)] * len(weights)
-    testable = set(range(len(weights) - 1))
+    last = len(weights) - 1
+    counts = {-1: good, **dict.fromkeys(range(last), (0, 0)), last: bad}
+    unrunnable: set[int] = set()
+    # Where the two rates are close, a pair of trials says too little to be worth a round.
+    step = max(_TRIALS_A_ROUND, int(0.5 / max(0.1, _rate(good) - _rate(bad)) ** 2))
     spent = 0
     while True:
-        search = Search(_chances(weights, counts, good, bad), spent)
-        bad_by = list(accumulate(search.chances))
-        doubtful = [index for index in testable if 4 * _doubt(bad_by[index]) > 1 - CERTAIN]
-        if search.found is not None or not doubtful or spent >= most:
+        search = Search(_chances(weights, list(counts.values())), spent)
+        index = _next(search, counts, unrunnable)
+        if index is None or spent >= most:
             return search
-        index = max(doubtful, key=lambda index: _doubt(bad_by[index]))
-        # Where the two rates are close, a pair of trials says too little to be worth a round.
-        gap = max(0.1, _rate(good) - _rate(bad))
-        trials = min(most - spent, max(_TRIALS_A_ROUND, int(0.5 / gap**2)))
+        trials = min(most - spent, step)
         scores = probe(index, trials)
         spent += trials
         counts[index] = (counts[index][0] + sum(scores), counts[index][1] + len(scores))
         if not scores:
-            testable.remove(index)
+            unrunnable.add(index)
+
+
+def _next(search: Search, counts: Mapping[int, Count], unrunnable: Collection[int]) -> int | None:
+    bad_by = list(accumulate(search.chances))
+    doubts = {i: _doubt(chance) for i, chance in enumerate(bad_by) if i not in unrunnable}
+    if search.found is not None or 4 * max(doubts.values(), default=0) < 1 - CERTAIN:
+        return None
+    # Next to either end, the doubt is about that end's own rate, which nothing else measures.
+    best = search.likeliest()[0]
+    end = -1 if best == 0 else best if best == len(bad_by) - 1 else None
+    total = sum(trials for _, trials in counts.values())
+    if end is not None and end not in unrunnable and 3 * counts[end][1] < total:
+        return end
+    return max(doubts, key=doubts.__getitem__)
 
 
 def _doubt(chance: float) -> float:
@@ -98,11 +114,9 @@ def _rate(count: Count) -> float:
     return (count[0] + 1) / (count[1] + 2)
 
 
-def _chances(
-    weights: Sequence[float], counts: Sequence[Count], good: Count, bad: Count
-) -> list[float]:
-    before = good
-    after = (bad[0] + sum(c[0] for c in counts), bad[1] + sum(c[1] for c in counts))
+def _chances(weights: Sequence[float], counts: Sequence[Count]) -> list[float]:
+    before, *counts = counts
+    after = sum(count[0] for count in counts), sum(count[1] for count in counts)
     logs = []
     for weight, (passes, trials) in zip(weights, counts, strict=True):
         logs.append(math.log(weight) + evidence(*before) + evidence(*after))

@@ -23,14 +23,14 @@ def read_overview(history: History, name: str = "") -> Overview:
         changes=changes,
         approvals=approvals,
         lessons=lessons,
-        flaky=_flaky(runs, changes),
+        flaky=flaky_tasks(runs, changes),
         calibration=calibrate(changes, lessons),
         calibration_by_module=by_module(changes, lessons),
         damaged=history.damaged,
     )
 
 
-def _flaky(runs: list[RunRecord], changes: list[ChangeRecord]) -> list[FlakyRecord]:
+def flaky_tasks(runs: list[RunRecord], changes: list[ChangeRecord]) -> list[FlakyRecord]:
     """Tasks that both pass and fail with no fix, break or shift between."""
     latest = runs[-1].results if runs else {}
     recent = recent_results([*runs, *changes], {t: r.definition for t, r in latest.items()})

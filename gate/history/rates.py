@@ -49,7 +49,7 @@ def steering(results: Sequence[TaskResult], *, current: bool) -> TaskPast:
     """The usual rate, unless it could excuse the failure of a task that has been fixed since.
 
     That is ruled out only where the latest result is `current`, and a failure. Otherwise a poor
-    record shrinks to the weight of its latest trial.
+    record is held back, and the engine runs base beside head.
     """
     past = usual(results)
     if past.passes >= EXCUSED * past.trials:
@@ -57,7 +57,7 @@ def steering(results: Sequence[TaskResult], *, current: bool) -> TaskPast:
     latest = next(result for result in results if result.trials)
     if current and not latest.passes:
         return past
-    return replace(past, passes=latest.passes / latest.trials, trials=1)
+    return replace(past, passes=0, trials=0)
 
 
 def since_shift(results: Sequence[TaskResult]) -> Sequence[TaskResult]:

@@ -29,7 +29,7 @@ def play_week(team):
 
     nights = [team.full()]
     for day in range(3):
-        for module in MODULES[day : day + 2] + ("search",):
+        for module in (*MODULES[day : day + 2], "search"):
             gated(module)
         nights.append(team.full())
 
