@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
+from datetime import timedelta
 
 from gate.errors import BadInput
 from gate.history import latest_changes
@@ -152,6 +153,8 @@ def approval_of_latest(history: History, by: str, reason: str) -> Approval:
     changes = [change for change in latest_changes(history) if change.at < run.at]
     approval = approval_of(run, [*runs, *changes])
     approval.by, approval.reason = by, reason
+    if earlier and earlier.approval.at >= run.at:  # Of two approvals of one run, this must win.
+        approval.at = earlier.approval.at + timedelta.resolution
     failing = {task for task, result in run.results.items() if not _passed(result)}
     approval.accepted = sorted(failing | {incident.name for incident in run.incidents})
     approval.accepted_violations = sorted(

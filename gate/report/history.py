@@ -14,7 +14,7 @@ from gate.report.incidents import plain_cause, what_happened
 from gate.report.pages import render_page
 from gate.report.phrasing import dollars, short_sha
 
-GRID_RUNS, GRID_TASKS = 60, 200
+GRID_RUNS, GRID_TASKS = 42, 200
 _MOST_LINES = 10
 _MOST_ROWS = 100
 

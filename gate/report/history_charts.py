@@ -69,13 +69,12 @@ def _pass_rate(axes: Axes, overview: Overview) -> None:
     blamed = {lesson.commit for lesson in overview.lessons}
     culprits = [change for change in overview.changes if change.commit in blamed]
     mark(_days(change.at for change in overview.changes), 0.05, _INK, "Merged change")
-    mark(_days(change.at for change in culprits), 1, _RED, "Culprit")
+    few = len(culprits) <= _LABELLED_CULPRITS
+    mark(_days(change.at for change in culprits), 1 if few else 0.12, _RED, "Culprit")
     mark(_days(approval.at for approval in overview.approvals), 1, _GREEN, "Baseline", "--")
-    for change in culprits[-_LABELLED_CULPRITS:]:
-        place, name = (_days([change.at])[0], 0.08), change_name(change)
-        axes.text(
-            *place, name, color=_RED, rotation=90, ha="right", transform=axes.get_xaxis_transform()
-        )
+    for change in culprits if few else []:
+        place, edge = (_days([change.at])[0], 0.08), axes.get_xaxis_transform()
+        axes.text(*place, change_name(change), color=_RED, rotation=90, ha="right", transform=edge)
 
 
 def _cost(axes: Axes, overview: Overview) -> None:

@@ -13,6 +13,7 @@ import gate.history
 from gate.errors import CouldNotRun
 from gate.git import Repo
 from gate.history import recall
+from gate.history.baseline import approval_of_latest, read_baseline
 from gate.history.remote import BRANCH
 from gate.history.store import FOLDERS, History
 from gate.model.history import Approval, ChangeRecord, Lesson, RunRecord
@@ -128,6 +129,14 @@ def test_an_origin_that_never_answers_costs_only_the_time_limit(project, monkeyp
         project.git("remote", "add", "origin", f"http://127.0.0.1:{silent.getsockname()[1]}/r")
         past = recall(project.repo, [REFUND])
     assert (past.unreachable, past.tasks["refund"].trials) == (True, 2)
+
+
+def test_the_last_approval_of_a_run_is_the_one_in_force(project):
+    history = History(project.repo)
+    history.append(nights("+"), "One")
+    for name in "abcd":
+        history.append([approval_of_latest(history, name, "")], "Approve")
+        assert read_baseline(history).approval.by == name
 
 
 def test_the_stored_samples_of_each_format_still_open(project):

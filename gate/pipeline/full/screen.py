@@ -2,8 +2,10 @@
 
 from collections.abc import Sequence
 
-from gate.history import recall
+from gate.history.overview import flaky_tasks
 from gate.history.screening import screen
+from gate.history.store import History
+from gate.model.history import RunRecord
 from gate.model.judgement import Verdict
 from gate.model.screening import Screening
 from gate.model.trial import Request, Trial
@@ -38,8 +40,8 @@ def gate_screen(job: Job, first: int, second: int) -> Screening:
             scored = by_task((trial for trial in taken if trial.status == "scored"), tasks)
             return {task: [trial.score for trial in own] for task, own in scored.items()}
 
-        past = recall(job.repo, list(inventory.tasks.values()), job.name).tasks
-        mixed = {task for task, p in past.items() if 0 < p.passes <= 0.9 * p.trials}
+        runs = History(job.repo, job.name).read(RunRecord, latest=30)
+        mixed = {flaky.task for flaky in flaky_tasks(runs, [])}
         tasks = screen(inventory.runnable, measure, first, second, mixed)
         cut = [trial for trial in trials if trial.status == "unrun"]
         memory.evidence.verdict = Verdict.INCONCLUSIVE if cut else Verdict.PASS_NO_GAIN
