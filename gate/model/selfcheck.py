@@ -3,8 +3,7 @@
 from typing import Literal
 
 from gate.model.base import Record
-from gate.model.judgement import Verdict
-from gate.model.statistics import FlakyTask
+from gate.model.judgement import TaskOutcome, Verdict
 
 
 class Check(Record):
@@ -14,6 +13,8 @@ class Check(Record):
     """The gate's, where it was asked."""
     output: str = ""
     """The runner's last lines."""
+    planted: str | None = None
+    """The broken commit."""
     trials: int = 0
     cost_usd: float | None = None
 
@@ -38,12 +39,10 @@ class SelfCheck(Record):
     """The commit against itself."""
     goes_red: Check
     """The commit against a planted break."""
-    planted: str
-    """The broken commit. No ref points to it."""
     pass_rate: float | None = None
     flip_rate: float | None = None
     """The share of tasks whose outcome differs between two runs of the same code."""
-    flaky: list[FlakyTask] = []
+    flaky: list[TaskOutcome] = []
     forecasts: list[Forecast] = []
     cautions: list[str] = []
 

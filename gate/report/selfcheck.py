@@ -17,8 +17,9 @@ def selfcheck_text(report: SelfCheck) -> str:
     checks = [
         _check("Stays green", report.stays_green),
         _check("Goes red", report.goes_red),
-        f"To see the planted break: git show {report.planted[:12]}",
     ]
+    if planted := report.goes_red.planted:
+        checks.append(f"To see the planted break: git show {planted[:12]}")
     sections = [
         "\n".join(_flakiness(report)),
         "\n".join(_costs(report)),
@@ -43,8 +44,8 @@ def _flakiness(report: SelfCheck) -> Iterator[str]:
         "were seen to flip between two runs of the same code."
     )
     rows = [
-        [task.id, f"{task.base_passes + task.head_passes:g}/{task.base_trials + task.head_trials}"]
-        for task in report.flaky
+        [t.id, f"{t.base.passes + t.head.passes:g}/{t.base.trials + t.head.trials}"]
+        for t in report.flaky
     ]
     if rows:
         yield from terminal.columns([["Flaky in this run", "Passed"], *rows[:_MOST_ROWS]])

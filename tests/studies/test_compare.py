@@ -175,6 +175,11 @@ def test_a_canary_is_judged_by_the_z_test(compare, passing, verdict):
     assert "nothing broke" not in ran.output + ran.comment
 
 
+@pytest.mark.parametrize("row", [ERROR, {"skipped": True}])
+def test_a_canary_with_errored_or_skipped_results_is_never_green(compare, row):
+    assert compare(suite(20), suite(20, prefix="c") | {"x": [row]}, args=["--unpaired"]).code == 3
+
+
 def test_unpaired_rows_that_share_an_id_count_once(compare):
     ran = compare(suite(3, 3, 50), suite(0, 3, 50, "c"), args=["--unpaired"])
     assert (ran.code, ran.suites[0]["headUnits"]) == (0, 3)
@@ -205,6 +210,7 @@ def test_a_secret_in_a_result_reaches_no_output(compare, monkeypatch):
         ([suite(1)], {}, "nothing to be compared with"),
         ([suite(1), suite(1, prefix="c")], {}, "add --unpaired"),
         ([suite(1), {}], {}, "b0.jsonl"),
+        ([suite(1)] * 2, {"tasks": ""}, "it holds no tasks"),
         ([suite(1)] * 2, {"args": ["--threshold", 80]}, "For 80%, use 0.8."),
         ([suite(1)] * 2, {"config": CONFIG[:-2] + ", graders: {verifier: v}}"}, "gate regrade"),
     ],
@@ -219,6 +225,11 @@ def test_the_report_never_overwrites_an_input(tmp_path):
     base, head = (write_results(tmp_path / name, suite(1)) for name in "ab")
     assert gate("compare", base, head, "--json", head)[0] == 2
     assert head.read_text() == base.read_text()
+
+
+def test_an_id_matches_however_its_accents_are_encoded(compare):
+    ran = compare({"t\u00e2che": [True]}, {"ta\u0302che": [True]}, tasks="- id: ta\u0302che")
+    assert (ran.code, ran.selected) == (0, ["t\u00e2che"])
 
 
 def test_formats_can_be_mixed(tmp_path):

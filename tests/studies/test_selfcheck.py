@@ -96,6 +96,15 @@ def test_a_suite_that_cannot_see_the_break_fails(tmp_path, runner):
 
 
 @pytest.mark.slow
+def test_a_break_that_the_graders_catch_is_preferred_to_one_that_crashes(tmp_path):
+    files = {"agent.py": "import json; json.load(open('a.json'))" + AGENT, "a.json": "{}"}
+    modules = {"data": ["a.json"], **MODULES}
+    code, _, report = selfcheck(project(tmp_path, files=files, modules=modules))
+    assert code == 0
+    assert "t0` broke" in report["goesRed"]["detail"]
+
+
+@pytest.mark.slow
 def test_a_break_in_a_file_that_is_wrongly_ignored_fails(tmp_path):
     repo = project(tmp_path, ignore=["agent.py"])
     repo.git("switch", "-qc", "broken")

@@ -44,10 +44,11 @@ def forecasts(plan: Plan, noise: Noise, outcomes: Sequence[TaskOutcome]) -> list
     if not any(depths):
         later = trials_a_task(noise, [_LATER_HISTORY] * len(depths))
         found.append(forecast(f"anything, after {_LATER_HISTORY} full runs", everything, later))
-    return found + [forecast(f"`{module}`", tasks, now) for module, tasks in _selections(plan)]
+    return found + [forecast(f"`{module}`", tasks, now) for module, tasks in selections(plan)]
 
 
-def _selections(plan: Plan) -> Iterator[tuple[str, list[str]]]:
+def selections(plan: Plan) -> Iterator[tuple[str, list[str]]]:
+    """Each module, with the tasks that a change to it would select."""
     modules, tasks, past = plan.suites.official.config.modules, [*plan.tasks.values()], plan.past
     for module in modules:
         manifest = Manifest(changed_modules=[module])

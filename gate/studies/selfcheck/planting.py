@@ -20,26 +20,25 @@ _NOT_THE_AGENT = re.compile(
     r"(^|/)(\.|(requirements|constraints)[^/]*\.txt$|(setup|conftest)\.py$|[^/]*\.config\.\w+$"
     r"|README|LICENSE|CHANGELOG)"
 )
+# Emptied, these only crash the agent, so they are spared while there is anything else to break.
+_DATA = (".json", ".yaml", ".yml", ".toml")
 
 
-def plant(suite: SuiteVersion, modules: Collection[str] = ()) -> str:
-    """Break these modules, or else all. The working tree and the index are not touched."""
+def plant(suite: SuiteVersion, modules: Collection[str] = ()) -> str | None:
+    """Break these modules, or else all, if they hold anything. The checkout is not touched."""
     known, repo = suite.config.modules, suite.repo
     for module in modules:
         if module not in known:
             raise BadInput("--module", f"{module!r} is not a module.", suggest(module, known))
-    rows = "".join(
-        f"{entry.mode} {entry.oid}\t{path}\0" for path, entry in _broken(suite, modules or known)
-    )
+    broken = dict(_broken(suite, modules or known))
+    gentle = {path: entry for path, entry in broken.items() if not path.endswith(_DATA)}
+    rows = "".join(f"{e.mode} {e.oid}\t{path}\0" for path, e in (gentle or broken).items())
     with tempfile.TemporaryDirectory() as folder:
         env = {"GIT_INDEX_FILE": str(Path(folder, "index"))}
         repo.run("read-tree", suite.commit, env=env)
         repo.run("update-index", "-z", "--index-info", stdin=os.fsencode(rows), env=env)
         tree = repo.text("write-tree", "--missing-ok", env=env)
-    if tree == repo.tree(suite.commit):
-        fix = "Name the agent's files under `modules`, or give a broken commit with `--plant`."
-        raise BadInput(suite.source.place, "it points to nothing that could be broken.", fix)
-    return repo.scratch_commit(tree, suite.commit)
+    return None if tree == repo.tree(suite.commit) else repo.scratch_commit(tree, suite.commit)
 
 
 def _broken(suite: SuiteVersion, modules: Collection[str]) -> Iterator[tuple[str, Entry]]:

@@ -14,7 +14,7 @@ def report_gaps(
     judgement: Judgement, stored: Sequence[Stored], *, paired: bool, allowed: float
 ) -> None:
     """Gaps are obstacles, unless no suite lacks more than the `allowed` share of its tasks."""
-    gaps = [*_void(stored), *_unseen(stored), *(_unmatched(stored) if paired else ())]
+    gaps = [*_void(stored), *_unseen(stored), *(_unmatched if paired else _skipped)(stored)]
     affected = {task for gap in gaps for task in gap.tasks}
     sizes = Counter(entry.suite for entry in stored)
     lacking = Counter(entry.suite for entry in stored if entry.id in affected)
@@ -41,6 +41,11 @@ def _void(stored: Sequence[Stored]) -> Iterator[Obstacle]:
 def _unseen(stored: Sequence[Stored]) -> Iterator[Obstacle]:
     unseen = [entry for entry in stored if not (entry.base.trials or entry.head.trials)]
     yield from _gap(unseen, "of the tasks file had no result on either side")
+
+
+def _skipped(stored: Sequence[Stored]) -> Iterator[Obstacle]:
+    """With nothing to pair them with, skips on one side tilt its rate unseen."""
+    yield from _gap([e for e in stored if e.base.skipped != e.head.skipped], "had skipped results")
 
 
 def _unmatched(stored: Sequence[Stored]) -> Iterator[Obstacle]:

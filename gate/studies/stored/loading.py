@@ -1,9 +1,11 @@
 """Result files as graded trials, gathered by task."""
 
 import os
+import unicodedata
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from itertools import chain
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -17,7 +19,7 @@ from gate.reading.text import read_text
 from gate.redact import Redactor
 from gate.suite.formats import read_results
 from gate.suite.graders import Grader
-from gate.suite.tasks_file import annotate, read_tasks
+from gate.suite.tasks_file import TaskEntry, annotate, read_tasks
 
 
 @dataclass(slots=True)
@@ -58,7 +60,9 @@ def load(
         for name, files in zip(_suite_names(suites), suites, strict=True)
         for side, path in zip(SIDES, files, strict=False)
     }
-    seen = dict.fromkeys(result.task for rows in results.values() for result in rows)
+    for result in chain(*results.values()):
+        result.task = _spelled(result.task)
+    seen = dict.fromkeys(result.task for result in chain(*results.values()))
     tasks = _tasks(seen, tasks_file)
     grader = Grader(config, _no_checkout)
     stored: dict[tuple[str, str], Stored] = {}
@@ -112,12 +116,21 @@ class _AnyModule(Collection[str]):
 
 
 def _tasks(seen: Mapping[str, None], tasks_file: Path | None) -> dict[str, Task]:
-    entries = []
-    if tasks_file:
-        entries = read_tasks(read_text(tasks_file, limits.TASKS), str(tasks_file), _AnyModule())
+    entries = _entries(tasks_file) if tasks_file else []
     unmatched = [entry.task.id for entry in entries if not matching(entry.task.id, seen)]
     listed = [Task(id=name) for name in (*seen, *unmatched)]
     return {task.id: task for task in annotate(listed, entries)}
+
+
+def _entries(path: Path) -> list[TaskEntry]:
+    if not (entries := read_tasks(read_text(path, limits.TASKS), str(path), _AnyModule())):
+        raise BadInput(str(path), "it holds no tasks.", "Fill it in, or leave out `--tasks`.")
+    return [replace(e, task=e.task.model_copy(update={"id": _spelled(e.task.id)})) for e in entries]
+
+
+def _spelled(task: str) -> str:
+    """Files from different machines can encode one accent in two ways."""
+    return unicodedata.normalize("NFC", task)
 
 
 def _no_checkout() -> NoReturn:

@@ -8,7 +8,7 @@ from gate.engine.verdict import verdict_of
 from gate.errors import BadInput
 from gate.model.comparison import Comparison
 from gate.model.judgement import Finding, Obstacle, Verdict
-from gate.model.phrases import counted, listed
+from gate.model.phrases import listed
 from gate.redact import Redactor
 from gate.stats.intervals import ALPHA
 from gate.stats.significance import holm
@@ -103,10 +103,8 @@ def _measure_unpaired(report: Comparison, stored: Sequence[Stored]) -> None:
         suites.setdefault(entry.suite, []).append(entry)
     measured = (unpaired.measure_suite(name, members) for name, members in suites.items())
     report.suites = [suite for suite in measured if suite]
-    if skipped := [entry.id for entry in stored if entry.base.skipped or entry.head.skipped]:
-        report.cautions.append(
-            f"Left out as skipped: {counted(len(skipped), 'task')} ({listed(skipped)})."
-        )
+    if skipped := [entry.id for entry in stored if entry.base.skipped and entry.head.skipped]:
+        report.cautions.append(f"Skipped on both sides, so not evaluated: {listed(skipped, 5)}.")
 
 
 def _judge_totals(report: Comparison, level: float) -> None:

@@ -1,0 +1,44 @@
+"""Asks the gate through its own checkouts, graders and engine, and words its answer."""
+
+from collections.abc import Sequence
+
+from gate.change.selection import Selection
+from gate.engine.verdict import verdict_of
+from gate.model.judgement import Judgement
+from gate.model.report import Reason
+from gate.model.selfcheck import Check
+from gate.pipeline.examination import Examination
+from gate.pipeline.planning import Plan
+from gate.report.phrasing import finding_in_words
+from gate.studies.workshop import Workshop
+from gate.suite.lab.site import Lab
+
+
+def only(tasks: Sequence[str]) -> Selection:
+    return Selection(dict.fromkeys(tasks, Reason(text="self-check")), "self-check")
+
+
+def examine(plan: Plan, lab: Lab, shop: Workshop) -> Judgement:
+    judgement = Examination(plan, lab, shop.bench, shop.memory.evidence, ()).conclude()
+    judgement.verdict = verdict_of(judgement)
+    return judgement
+
+
+def why_red(judgement: Judgement) -> str:
+    finding = next(finding for finding in judgement.findings if not finding.accepted)
+    task = next((task for task in judgement.tasks if task.id == finding.task), None)
+    return finding_in_words(finding, task)
+
+
+def unfinished(judgement: Judgement) -> Check:
+    first = judgement.obstacles[0]
+    return Check(
+        outcome="inconclusive", verdict=judgement.verdict, detail=first.message, output=first.output
+    )
+
+
+def with_spend(check: Check, shops: Sequence[Workshop]) -> Check:
+    trials = [trial for shop in shops for trial in shop.bench.trials.values()]
+    costs = [trial.cost_usd for trial in trials if trial.cost_usd is not None]
+    check.trials, check.cost_usd = len(trials), sum(costs) if costs else None
+    return check
