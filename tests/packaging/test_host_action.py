@@ -1,0 +1,85 @@
+"""host/action.yml in a whole workflow, run by act against the local API server."""
+
+import os
+import subprocess
+import sys
+
+import pytest
+
+from tests.support import frameworks
+from tests.support.github import BOT, TOKEN, Hub, check_requests, openapi  # noqa: F401
+
+pytestmark = pytest.mark.slow
+
+WORKFLOW = """\
+on: pull_request
+jobs:
+  gate:
+    runs-on: ubuntu-latest
+    steps:
+      - run: cp -a "$CHECKOUT/." . # act's stand-in for actions/checkout leaves out .git
+      - uses: local/prediction-gate/host@v1
+        id: gate
+        with:
+          name: support
+      - if: always()
+        run: |
+          test -f "$REPORT"
+          echo "A later step sees $VERDICT"
+        env:
+          REPORT: ${{ steps.gate.outputs.report }}
+          VERDICT: ${{ steps.gate.outputs.verdict }}
+"""
+PASSED_ON = ("GITHUB_API_URL", "GITHUB_REF", "GITHUB_REPOSITORY", "GITHUB_RUN_ID", "GITHUB_SHA")
+
+
+@pytest.fixture(scope="module")
+def act(source, tmp_path_factory):
+    """Fetches act and the action's wheels, since a workflow gets no network."""
+    home = tmp_path_factory.mktemp("act")
+    create = ["micromamba", "create", "-qy", "-c", "conda-forge", "-p", home / "act", "act"]
+    subprocess.run(create, check=True)
+    download = [sys.executable, "-m", "pip", "download", "--quiet", "--dest", home / "wheels"]
+    subprocess.run([*download, "-r", source / "requirements.lock"], check=True)
+    env = os.environ | {
+        "ACT_DISABLE_VERSION_CHECK": "1",
+        "HOME": str(home),
+        "PATH": os.pathsep.join([*map(str, frameworks.folders("pytest")), os.environ["PATH"]]),
+        "PIP_FIND_LINKS": str(home / "wheels"),
+        "PIP_NO_INDEX": "1",
+        "UV_FIND_LINKS": str(home / "wheels"),
+        "UV_OFFLINE": "1",
+    }
+
+    def run(step):
+        command = [home / "act/bin/act", "pull_request", "--eventpath", step.event_path]
+        command += ["--platform=ubuntu-latest=-self-hosted", "--container-daemon-socket=-"]
+        command += ["--pull=false", "--action-offline-mode", "--no-cache-server"]
+        command += [f"--local-repository=local/prediction-gate@v1={source}"]
+        command += [f"--secret=GITHUB_TOKEN={TOKEN}", f"--env=CHECKOUT={step.workspace}"]
+        command += [f"--env={name}={step.env[name]}" for name in PASSED_ON]
+        done = subprocess.run(command, cwd=step.workspace, env=env, capture_output=True, text=True)
+        return step.done(done.returncode, done.stdout + done.stderr)
+
+    return run
+
+
+def test_a_workflow_goes_red_then_green(act, tmp_path, loopback_only, openapi):  # noqa: F811
+    project = frameworks.example("pytest", tmp_path)
+    project.commit({".github/workflows/gate.yml": WORKFLOW})
+    with loopback_only(), Hub(tmp_path, origin=project) as hub:
+        pull = hub.open_pull({"agent/policy.json": '{"refund_days": 14}'})
+        red = act(hub.pull_request(pull, "opened"))
+        assert red.code == 1, red.log
+        assert "A later step sees ROLLBACK" in red.log, red.log
+        (comment,) = hub.api.comments_on(pull.number, BOT)
+        assert "test_recent_order_is_refunded[28]" in comment["body"]
+
+        hub.push(pull, {"agent/policy.json": '{"refund_days": 31}'})
+        green = act(hub.pull_request(pull))
+        assert green.code == 0, green.log
+        assert "A later step sees PASS_NO_GAIN" in green.log, green.log
+        assert len(hub.api.comments_on(pull.number, BOT)) == 1
+    assert [run["conclusion"] for run in hub.api.check_runs] == ["failure", "success"]
+    assert all("support" in run["name"] for run in hub.api.check_runs)
+    check_requests(hub.api.requests, openapi)
