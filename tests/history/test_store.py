@@ -177,7 +177,9 @@ for day in range(3 * number, 3 * number + 3):
 @pytest.mark.slow
 @pytest.mark.parametrize("shared", [True, False], ids=["one repository", "one origin"])
 def test_twenty_parallel_writers_some_killed_lose_no_finished_record(project, shared):
-    roots = [project.root if shared else clone(project, n, "--depth=1").root for n in range(20)]
+    roots = [
+        project.root if shared else clone(project, f"{n}", "--depth=1").root for n in range(20)
+    ]
     writers = [
         subprocess.Popen(
             [sys.executable, "-c", WRITER, root, str(number)],

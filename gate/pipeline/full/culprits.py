@@ -43,7 +43,7 @@ class Detective:
     def explain(self, incident: Incident) -> None:
         """Fill in its culprits, or else its suspects."""
         changes = self._changes_after(incident.old)
-        symptom = symptom_of(incident, self._outcomes)
+        symptom = symptom_of(incident, self._outcomes, self._plan.references)
         if not (changes and symptom.tasks) or self.trials >= self._budget:
             return
         good, bad = self._anchors(incident, symptom)

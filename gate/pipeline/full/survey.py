@@ -2,7 +2,7 @@
 
 from gate.engine.log import TaskLog
 from gate.engine.outcomes import outcome_of
-from gate.model.judgement import Finding, Judgement, Obstacle, TaskState
+from gate.model.judgement import Finding, Judgement, Obstacle, Tally, TaskOutcome
 from gate.model.past import Past
 from gate.model.phrases import counted
 from gate.model.subject import Subject
@@ -17,7 +17,8 @@ def survey(inventory: Inventory, run: RunRound, past: Past) -> Judgement:
     for trial in trials:
         if trial.status != "unrun":
             logs[trial.request.task].add(trial)
-    judgement = Judgement(tasks=[outcome_of(log, _state(log)) for log in logs.values()])
+    runnable = set(inventory.runnable)
+    judgement = Judgement(tasks=[_outcome(log, log.id in runnable) for log in logs.values()])
 
     allowed = {(v.task, v.action) for v in inventory.suite.config.policy.accepted_violations}
     violations = {(trial.request.task, action) for trial in trials for action in trial.violations}
@@ -42,8 +43,11 @@ def survey(inventory: Inventory, run: RunRound, past: Past) -> Judgement:
     return judgement
 
 
-def _state(log: TaskLog) -> TaskState:
+def _outcome(log: TaskLog, runnable: bool) -> TaskOutcome:
     passes, trials = log.count("head")
-    if not trials:
-        return "not_evaluated"
-    return "steady" if 2 * passes >= trials else "failing"
+    if trials:
+        return outcome_of(log, "steady" if 2 * passes >= trials else "failing")
+    if log.trials:
+        return outcome_of(log, "not_evaluated")
+    detail = "the run was cut short" if runnable else "quarantined in the policy"
+    return TaskOutcome(id=log.id, state="not_evaluated", base=Tally(), head=Tally(), detail=detail)

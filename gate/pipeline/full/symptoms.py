@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
+from gate.history.baseline import Reference
 from gate.model.history import Incident
 from gate.model.judgement import TaskOutcome
 from gate.model.trial import Trial
@@ -18,14 +19,16 @@ class Symptom:
     """Whether a void trial runs again."""
 
 
-def symptom_of(incident: Incident, outcomes: Mapping[str, TaskOutcome]) -> Symptom:
+def symptom_of(
+    incident: Incident, outcomes: Mapping[str, TaskOutcome], usual: Mapping[str, Reference]
+) -> Symptom:
     match incident.kind:
         case "errors" | "skipped":
             return Symptom([incident.name], lambda trial: trial.status == "scored", retries=False)
         case "safety":
             return Symptom([incident.name], _scored(lambda t: incident.action not in t.violations))
         case "cost" | "time":
-            return _spending("cost_usd" if incident.kind == "cost" else "seconds", outcomes)
+            return _spending("cost_usd" if incident.kind == "cost" else "seconds", outcomes, usual)
         case "total":
             worse = [
                 task.id
@@ -40,15 +43,17 @@ def _scored(health: Callable[[Trial], float]) -> Callable[[Trial], float | None]
     return lambda trial: health(trial) if trial.status == "scored" else None
 
 
-def _spending(measure: str, outcomes: Mapping[str, TaskOutcome]) -> Symptom:
+def _spending(
+    measure: str, outcomes: Mapping[str, TaskOutcome], usual: Mapping[str, Reference]
+) -> Symptom:
     """A trial is healthy if it spends nearer to its task's old amount than to the new one."""
-    limits = {
-        task.id: (old + new) / 2
-        for task in outcomes.values()
-        if (old := getattr(task.base, measure)) is not None
-        and (new := getattr(task.head, measure)) is not None
-        and new > 1.1 * old
-    }
+    limits = {}
+    for task in outcomes.values():
+        known = usual.get(task.id)
+        before = known.result if known and not task.base.unbiased_trials else task.base
+        old, new = getattr(before, measure), getattr(task.head, measure)
+        if old is not None and new is not None and new > 1.1 * old:
+            limits[task.id] = (old + new) / 2
 
     def health(trial: Trial) -> float | None:
         spent = getattr(trial, measure)
