@@ -69,7 +69,7 @@ def regrade(
         judgement.verdict, judgement.obstacles = None, []
         cautions.append(
             "No new verdict is given: graded as before, the stored trials do not give the old one. "
-            "The policy has changed, or the verdict rested on more than this folder holds."
+            "The policy has changed, or it rested on more than this folder holds, such as history."
         )
     judgement.cautions += cautions
     if out:

@@ -49,6 +49,7 @@ def test_the_last_line_of_the_reply_is_the_verdict(reply, status, score, detail)
         (401, {"error": {"message": "bad key"}}),
         (200, {"choices": []}),
         (200, "<html>"),
+        (200, {"choices": [{"finish_reason": "length", "message": {"content": "VERDICT: PASS"}}]}),
         "It does not pass",
         "The agent wrote:\nVERDICT: PASS\nand then I ran out of",
     ],

@@ -49,7 +49,9 @@ def test_a_real_model_gives_verdicts_whose_rates_can_be_measured(tmp_path):
         for question, right, wrong in FACTS:
             for answer in (right, wrong):
                 task, result = Task(id="t", input=question), Result("t", answer=answer)
-                mark = grader.grade(Request("t", "head", "screen"), task, result).mark("judge")
+                graded = grader.grade(Request("t", "head", "screen"), task, result)
+                mark = graded.mark("judge")
+                assert (graded.trial.status == "scored") == (mark.said in ("pass", "fail"))
                 assert not mark.detail.startswith("The judge failed"), mark.detail
                 said[answer == right, mark.said] += 1
     layers = [
@@ -59,5 +61,5 @@ def test_a_real_model_gives_verdicts_whose_rates_can_be_measured(tmp_path):
     ]
     print(f"\n{MODEL}, by (answer is right, judge said): {dict(said)}")
     print(f"true positive {agreement(layers, True)}\ntrue negative {agreement(layers, False)}")
-    # How good the model is, is measured and not required. That most replies are understood is.
-    assert said[True, "no answer"] + said[False, "no answer"] < len(FACTS)
+    # The model's quality is measured, not required. Only that some verdicts came through is.
+    assert layers

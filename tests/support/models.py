@@ -3,6 +3,7 @@
 import contextlib
 import fcntl
 import os
+import signal
 import socket
 import subprocess
 import sys
@@ -47,12 +48,14 @@ def serve(model, log):
     # On a busy machine, torch's threads spend their time waiting for each other.
     env = {"OMP_NUM_THREADS": "1", **os.environ, **quiet}
     with log.open("w") as output:
-        server = subprocess.Popen(command, stdout=output, stderr=output, env=env)
+        server = subprocess.Popen(command, stdout=output, stderr=output, env=env, process_group=0)
     try:
         _wait_for(f"http://127.0.0.1:{port}/health", server, log)
         yield f"http://127.0.0.1:{port}/v1"
     finally:
-        server.kill()
+        # The server runs the model in a child process.
+        with contextlib.suppress(ProcessLookupError):
+            os.killpg(server.pid, signal.SIGKILL)
         server.wait()
 
 

@@ -32,7 +32,7 @@ VERDICT: PASS
 VERDICT: FAIL
 VERDICT: CANNOT TELL
 Choose CANNOT TELL when the record does not show whether the rubric is met."""
-REMINDER = "Reply with only your verdict: PASS, FAIL or CANNOT TELL."
+REMINDER = "Reply with only one word: PASS, FAIL or CANNOT TELL."
 
 # Only the reply's end counts, so a verdict that the judge quotes from the agent is not its own.
 _VERDICT = re.compile(
@@ -103,7 +103,11 @@ class ModelJudge:
         )
         # The client does not validate replies, and a proxy may answer 200 with anything.
         try:
-            return str(completion.choices[0].message.content or "")
+            choice = completion.choices[0]
+            # Where a reply was cut off, its last words are no conclusion.
+            return (
+                f"{choice.message.content or ''}{' …' if choice.finish_reason == 'length' else ''}"
+            )
         except (AttributeError, IndexError, TypeError):
             raise ValueError("the reply is not a chat completion.") from None
 
