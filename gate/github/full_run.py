@@ -1,6 +1,6 @@
 """The action on the default branch: a full run, or on a push only the record of what was merged."""
 
-from collections.abc import Sequence
+from pathlib import Path
 
 from gate.cli.progress import log_lines
 from gate.github.client import ApiFailure
@@ -8,7 +8,6 @@ from gate.github.context import Context
 from gate.github.issue import update_issue
 from gate.github.results import github_lookup
 from gate.model.full import FullReport
-from gate.model.trial import Trial
 from gate.pipeline.full.run import gate_full
 from gate.pipeline.job import Job
 
@@ -16,7 +15,7 @@ from gate.pipeline.job import Job
 _TRUSTED_EVENTS = ("schedule", "workflow_dispatch", "push")
 
 
-def run_full(context: Context, stored: Sequence[Trial] = ()) -> FullReport:
+def run_full(context: Context, shards: Path | None = None) -> FullReport:
     inputs, commit = context.inputs, context.variable("GITHUB_SHA")
     branch = context.environ.get("GITHUB_REF", "").removeprefix("refs/heads/")
     trusted = context.event_name in _TRUSTED_EVENTS and _is_default(context, branch)
@@ -31,6 +30,7 @@ def run_full(context: Context, stored: Sequence[Trial] = ()) -> FullReport:
         name=inputs.name,
         seed=inputs.seed,
         out=context.folder / "run",
+        shards=shards,
         show=log_lines(),
         environ=context.environ,
     )
@@ -38,7 +38,6 @@ def run_full(context: Context, stored: Sequence[Trial] = ()) -> FullReport:
         job,
         "push" if trusted else "none",
         lookup=github_lookup(context, branch) if trusted else None,
-        stored=stored,
         carry_only=carry_only,
     )
     if not trusted:

@@ -2,6 +2,7 @@
 
 import json
 import os
+from dataclasses import replace
 
 import pytest
 import yaml
@@ -13,6 +14,7 @@ from gate.model.trial import Trial
 from gate.pipeline.full.plan import Inventory, head_suite
 from gate.pipeline.full.run import gate_full
 from gate.pipeline.job import Job
+from gate.pipeline.shards.stages import run_shard, split_job
 from gate.suite.lab.site import Lab
 from tests.history.team import TASKS, Team, causes, task
 
@@ -66,8 +68,20 @@ def test_stored_trials_of_the_first_pass_are_not_paid_for_again(team):
         requests = Inventory(lab, head_suite(job)).first_pass()
     stored = [Trial(request, "scored", 1) for request in requests]
     reports = [gate_full(job, "local", stored=stored) for _ in range(2)]
-    assert ([r.reused_trials for r in reports], team.trials) == ([3, 3], [])
+    assert ([report.trials for report in reports], team.trials) == ([3, 3], [])
     assert reports[1].base == reports[0].head
+
+
+@slow
+def test_shards_pay_for_the_first_pass_and_a_lost_one_is_not_green(team):
+    job, folder = Job(team.repo, base=""), team.world / "shards"
+    split = split_job(job, 2, folder)
+    run_shard(job, split, 1, folder)
+    joining = replace(job, shards=folder, fresh=True)
+    assert (gate_full(joining, "local").exit_code, recorded(team)) == (3, [])
+    run_shard(job, split, 2, folder)
+    assert (gate_full(joining, "local").exit_code, len(team.trials)) == (0, len(TASKS))
+    assert len(recorded(team)[0].results) == len(TASKS)
 
 
 def test_bad_input_and_missing_secrets_are_not_green(tmp_path, monkeypatch):

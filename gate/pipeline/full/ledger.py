@@ -58,7 +58,7 @@ class Ledger:
         """`explained` incidents got their culprits in this run."""
         run = run_record(report, at)
         # An outage says nothing of the tasks, and a run that was cut short can be carried on.
-        cut_short = any(obstacle.kind == "budget" for obstacle in report.obstacles)
+        cut_short = any(obstacle.kind in ("budget", "shards") for obstacle in report.obstacles)
         scored = any(result.trials for result in run.results.values())
         if not report.findings and (cut_short or not scored):
             return False

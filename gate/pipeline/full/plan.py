@@ -1,5 +1,6 @@
 """Everything that a full run knows before its first trial."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -13,7 +14,8 @@ from gate.model.subject import Subject
 from gate.model.task import Task, matching
 from gate.model.trial import Request
 from gate.pipeline.job import Job
-from gate.pipeline.privacy import included_variables
+from gate.pipeline.memory import digest
+from gate.pipeline.session import absent_secrets
 from gate.pipeline.suites import list_tasks
 from gate.suite.bench.bench import Placement
 from gate.suite.compose import compose
@@ -30,26 +32,34 @@ def head_suite(job: Job) -> SuiteVersion:
     raise BadInput(job.config_path, f"commit {commit[:7]} has no such file.", fix)
 
 
+def check_secrets(job: Job, suite: SuiteVersion) -> None:
+    if absent := absent_secrets(job, suite.config.suite):
+        raise CouldNotRun(f"The suite needs {listed(absent)}, which this run does not have.")
+
+
+def run_key(job: Job, suite: SuiteVersion) -> str:
+    return digest("full", suite.commit, job.config_path, job.name)
+
+
 class Inventory:
     """One commit's tasks, and where to run them: at any commit, under this one's suite."""
 
     def __init__(self, lab: Lab, suite: SuiteVersion) -> None:
-        settings = suite.config.suite
-        known = {*included_variables(lab.repo, settings), *(k for k, v in lab.environ.items() if v)}
-        if absent := [name for name in settings.secrets if name not in known]:
-            raise CouldNotRun(f"The suite needs {listed(absent)}, which this run does not have.")
         self.lab = lab
         self.suite = suite
         self.tasks = {task.id: task for task in list_tasks(lab, suite)}
+        patterns = suite.config.policy.quarantine
+        self.quarantined = {name for pattern in patterns for name in matching(pattern, self.tasks)}
         self._sites: dict[str, Site] = {}
         if not self.tasks:
             raise CouldNotRun("The suite has no tasks.")
 
-    @cached_property
+    def leave_out(self, tasks: Collection[str]) -> None:
+        self.tasks = {name: task for name, task in self.tasks.items() if name not in tasks}
+
+    @property
     def runnable(self) -> list[str]:
-        patterns = self.suite.config.policy.quarantine
-        quarantined = {name for pattern in patterns for name in matching(pattern, self.tasks)}
-        return [t.id for t in self.tasks.values() if t.critical or t.id not in quarantined]
+        return [t.id for t in self.tasks.values() if t.critical or t.id not in self.quarantined]
 
     def first_pass(self) -> list[Request]:
         """The trials that every full run of this commit starts with, whatever the history says."""
@@ -103,7 +113,7 @@ class FullPlan:
             usual_seconds=known.result.seconds if known else None,
             cluster=task.cluster,
             set=task.set,
-            critical=task.critical or (lagging and task.id in self.inventory.runnable),
+            critical=task.critical or (lagging and task.id not in self.inventory.quarantined),
             new=known is None or not known.result.trials,
             dead=self.past.tasks.get(task.id, TaskPast()).dead,
         )

@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Sequence
-from datetime import datetime
 
 from gate.engine.verdict import verdict_of
 from gate.errors import GateError
@@ -10,25 +9,19 @@ from gate.evidence import export
 from gate.history import learn
 from gate.history.mainline import Trust
 from gate.history.store import History
-from gate.model.evidence import Evidence
 from gate.model.full import FullReport
-from gate.model.history import Incident
-from gate.model.judgement import Judgement, Obstacle
-from gate.model.past import Past
+from gate.model.judgement import Obstacle
 from gate.model.phrases import listed
 from gate.model.trial import Trial
 from gate.pipeline.conclusion import add_failure
-from gate.pipeline.full import comparison
-from gate.pipeline.full.incidents import incident_of
+from gate.pipeline.full.examination import FullExamination
 from gate.pipeline.full.ledger import Ledger, redacted
 from gate.pipeline.full.merges import Lookup, local_lookup
-from gate.pipeline.full.plan import FullPlan, Inventory, head_suite
-from gate.pipeline.full.survey import survey
-from gate.pipeline.job import Job
-from gate.pipeline.memory import digest, remembering
-from gate.pipeline.privacy import included_variables, redactor_for
+from gate.pipeline.full.plan import Inventory, check_secrets, head_suite, run_key
+from gate.pipeline.job import Job, Outcome
+from gate.pipeline.privacy import redactor_for
+from gate.pipeline.session import open_session
 from gate.redact import Redactor
-from gate.suite.bench.bench import Bench
 from gate.suite.lab.site import Lab
 
 
@@ -40,11 +33,10 @@ def gate_full(
     stored: Sequence[Trial] = (),
     carry_only: bool = False,
 ) -> FullReport:
-    """Run `job.head`. `stored` trials, such as those of `Inventory.first_pass`, are not run again.
+    """Run `job.head`. Trials that are `stored`, or in `job.shards`, are not run again.
 
     With `carry_only`, merged changes are recorded and no task is run.
     """
-    started = time.monotonic()
     report, redactor = FullReport(name=job.name), Redactor(job.environ)
     try:
         suite = head_suite(job)
@@ -54,8 +46,9 @@ def gate_full(
         ledger.carry(lookup or local_lookup(job))
         report.carried = len(ledger.changes)
         if not carry_only:
+            check_secrets(job, suite)
             with Lab(job.repo, job.environ) as lab:
-                _run(job, Inventory(lab, suite), ledger, report, redactor, stored)
+                _run(job, Inventory(lab, suite), ledger, report, stored)
         if report.recorded or ledger.changes:
             ledger.push()
         _add_remarks(report, ledger)
@@ -63,84 +56,40 @@ def gate_full(
         add_failure(report, error)
     if not report.refusal and (report.obstacles or not carry_only):
         report.verdict = verdict_of(report)
-    report.seconds = round(time.monotonic() - started, 2)
+    report.seconds = round(time.monotonic() - job.started, 2)
     return redacted(report, redactor)
 
 
+def run_first_pass(job: Job) -> Outcome:
+    """One shard's part of the first pass. It needs no history, and reaches no verdict."""
+    suite = head_suite(job)
+    check_secrets(job, suite)
+    report = FullReport(key=run_key(job, suite))
+    with Lab(job.repo, job.environ) as lab:
+        inventory = Inventory(lab, suite)
+        inventory.leave_out(inventory.tasks.keys() - job.share.tasks if job.share else ())
+        with open_session(job, lab, suite, report.key, {}) as session:
+            session.bench.run(inventory.first_pass(), lambda request: inventory.place(request.task))
+            return Outcome(report, folder=session.memory.folder.path)
+
+
 def _run(
-    job: Job,
-    inventory: Inventory,
-    ledger: Ledger,
-    report: FullReport,
-    redactor: Redactor,
-    stored: Sequence[Trial],
+    job: Job, inventory: Inventory, ledger: Ledger, report: FullReport, stored: Sequence[Trial]
 ) -> None:
-    suite, tasks, now = inventory.suite, inventory.tasks, ledger.now()
-    past = learn(ledger.history, list(tasks.values()))
-    report.suite_size, report.selected, report.calibration = len(tasks), [*tasks], past.calibration
-    report.fingerprints = {name: task.fingerprint() for name, task in tasks.items()}
-    # An interrupted run is carried on. Once a run is recorded, the next one starts afresh.
-    last = ledger.last_run and ledger.last_run.at
-    report.key = digest("full", suite.commit, job.config_path, job.name, last)
-    included = digest(included_variables(job.repo, suite.config.suite))
-    with remembering(job, report.key, [], redactor, included) as memory:
-        bench = Bench(
-            inventory.lab,
-            suite,
-            memory.folder,
-            stored=[*memory.evidence.trials, *stored],
-            usual_seconds={task: p.seconds for task, p in past.tasks.items() if p.seconds},
-            show=job.show,
-        )
-        explained = _examine(job, inventory, ledger, past, bench, memory.evidence, report, now)
-        _conclude(report, list(bench.trials.values()), memory.evidence.seed)
-        report.recorded = ledger.record(report, now, explained)
-        report.folder = str(memory.folder.path)
-        shown = redacted(report, redactor)
-        memory.folder.finish(shown, tasks.values())
-        report.cautions += export.send(suite.config.export, memory.folder, shown)
-        memory.evidence.verdict = report.verdict
-        memory.save()
-
-
-def _examine(
-    job: Job,
-    inventory: Inventory,
-    ledger: Ledger,
-    past: Past,
-    bench: Bench,
-    evidence: Evidence,
-    report: FullReport,
-    now: datetime,
-) -> list[Incident]:
-    baseline = ledger.baseline()
-    plan = baseline and FullPlan(job, inventory, baseline, past)
-    lost = plan and comparison.lost_commit(plan)
-    if plan and not lost:
-        report.base, report.approved_at = plan.old(None), plan.baseline.approval.at
-        _adopt(report, comparison.compare(plan, bench, evidence))
-        return comparison.explain(report, plan, bench, now)
-    _adopt(report, survey(inventory, bench.runner(lambda r: inventory.place(r.task)), past))
-    report.incidents = [incident_of(f, "", now) for f in report.findings if not f.accepted]
-    if ledger.last_run:
-        cause = f"Commit {lost[:7]} of the baseline is gone" if lost else "The baseline is missing"
-        message = f"{cause}, so nothing was compared. Run `gate approve` to make this the baseline."
-        report.obstacles.append(Obstacle(kind="failure", message=message))
-    return []
-
-
-def _adopt(report: FullReport, judgement: Judgement) -> None:
-    for name, value in judgement:
-        setattr(report, name, value)
-
-
-def _conclude(report: FullReport, trials: Sequence[Trial], seed: int) -> None:
-    costs = [trial.cost_usd for trial in trials if trial.cost_usd is not None]
-    report.trials, report.cost_usd = len(trials), sum(costs) if costs else None
-    report.reused_trials, report.seed = sum(trial.reused for trial in trials), seed
-    blocking = [finding.task for finding in report.findings if not finding.accepted]
-    report.regressions = list(dict.fromkeys(filter(None, blocking)))
-    report.verdict = verdict_of(report)
+    suite, tasks = inventory.suite, list(inventory.tasks.values())
+    past, report.key = learn(ledger.history, tasks), run_key(job, suite)
+    with open_session(job, inventory.lab, suite, report.key, past.tasks) as session:
+        session.bench.keep(stored)
+        folder, evidence = session.memory.folder, session.memory.evidence
+        report.folder = str(folder.path)
+        FullExamination(job, inventory, ledger, past, session, report).conclude()
+        shown = redacted(report, session.redactor)
+        folder.finish(shown, tasks)
+        report.cautions += export.send(suite.config.export, folder, shown)
+        evidence.verdict = report.verdict
+        if report.recorded:
+            evidence.key = ""  # No later run may carry these trials on, and count them twice.
+        session.memory.save()
 
 
 def _add_remarks(report: FullReport, ledger: Ledger) -> None:

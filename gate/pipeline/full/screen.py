@@ -10,27 +10,21 @@ from gate.model.judgement import Verdict
 from gate.model.screening import Screening
 from gate.model.trial import Request, Trial
 from gate.pipeline.full.ledger import redacted
-from gate.pipeline.full.plan import Inventory, head_suite
+from gate.pipeline.full.plan import Inventory, check_secrets, head_suite
 from gate.pipeline.full.sampling import by_task, until_scored
 from gate.pipeline.job import Job
-from gate.pipeline.memory import digest, remembering
-from gate.pipeline.privacy import included_variables, redactor_for
-from gate.suite.bench.bench import Bench
+from gate.pipeline.memory import digest
+from gate.pipeline.session import open_session
 from gate.suite.lab.site import Lab
 
 
 def gate_screen(job: Job, first: int, second: int) -> Screening:
     suite = head_suite(job)
-    redactor = redactor_for(job.repo, suite.config.suite, job.environ)
-    included = digest(included_variables(job.repo, suite.config.suite))
+    check_secrets(job, suite)
     key = digest("screen", suite.commit, job.config_path)
-    with (
-        Lab(job.repo, job.environ) as lab,
-        remembering(job, key, [], redactor, included) as memory,
-    ):
-        inventory = Inventory(lab, suite)
-        bench = Bench(lab, suite, memory.folder, stored=memory.evidence.trials, show=job.show)
-        run = bench.runner(lambda request: inventory.place(request.task))
+    with Lab(job.repo, job.environ) as lab, open_session(job, lab, suite, key, {}) as session:
+        inventory, memory = Inventory(lab, suite), session.memory
+        run = session.bench.runner(lambda request: inventory.place(request.task))
         trials: list[Trial] = []
 
         def measure(tasks: Sequence[str], stage: str, repeats: int) -> dict[str, list[float]]:
@@ -54,4 +48,4 @@ def gate_screen(job: Job, first: int, second: int) -> Screening:
         cost_usd=sum(costs) if costs else None,
         cut_short=cut[0].detail if cut else "",
     )
-    return redacted(screening, redactor)
+    return redacted(screening, session.redactor)
