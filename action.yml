@@ -11,7 +11,8 @@ inputs:
   command:
     description: >-
       `auto` does what the event calls for. `run` judges a pull request and writes nothing to
-      GitHub; `publish` posts what such a job left. `full` runs every task.
+      GitHub; `publish` posts what such a job left. `full` runs every task. `split`, `shard` and
+      `join` are the stages of a sharded run.
     default: auto
   config:
     description: The config's path from the repository's root.
@@ -34,6 +35,18 @@ inputs:
   author-may-accept:
     description: Whether a maintainer may accept or waive on their own pull request.
     default: "true"
+  max-minutes:
+    description: The gate stops and reports after this long. Keep it below the job's own limit.
+    default: "345"
+  shards:
+    description: For `split`, the most shards to make.
+    default: "8"
+  shard:
+    description: For `shard`, which one to run.
+    default: "1"
+  env:
+    description: More variables for the suite, one NAME=value a line, where a step cannot set `env`.
+    default: ""
 
 outputs:
   verdict:
@@ -52,6 +65,10 @@ outputs:
     description: The path of the folder that holds the report and the run folder, for an upload step.
   run-folder:
     description: The path of the run folder, with each trial and its page. Empty if no trial ran.
+  shards:
+    description: From `split`, the shards' numbers as a JSON list, for a matrix.
+  split-id:
+    description: From `split`, a name for this run's artifacts.
 
 runs:
   using: docker

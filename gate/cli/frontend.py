@@ -9,6 +9,7 @@ import typer
 from gate.errors import BadInput
 from gate.git import Repo
 from gate.model.report import Report
+from gate.model.shards import Split
 from gate.pipeline.job import Job
 from gate.reading import limits
 from gate.reading.text import read_text
@@ -33,6 +34,11 @@ def job_from(config: Path | None, body: Path | None, **fields: Any) -> Job:
             "description_place": str(body),
         }
     return Job(repo, config_path=config_path(repo, config), **fields)
+
+
+def job_of_split(split: Split, **fields: Any) -> Job:
+    shared = split.model_dump(include={"base", "head", "description", "name", "seed"})
+    return Job(Repo.around(Path.cwd()), config_path=split.config_path, **shared, **fields)
 
 
 def check_writable(*paths: Path | None) -> None:

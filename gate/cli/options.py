@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Option
+from typer import Argument, Option
 
 Base = Annotated[str, Option(metavar="REF", help="The branch or commit to compare with.")]
 Head = Annotated[str | None, Option(metavar="REF", help="The change. [default: the working tree]")]
@@ -25,4 +25,10 @@ Out = Annotated[
 ]
 Fresh = Annotated[
     bool, Option("--fresh", help="Set aside the trials of earlier runs of the same code.")
+]
+MaxMinutes = Annotated[
+    float | None, Option(min=0.001, metavar="N", help="Stop and report after this long.")
+]
+ShardFolder = Annotated[
+    Path, Argument(metavar="DIR", help="The folder that the jobs of a sharded run hand on.")
 ]

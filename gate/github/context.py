@@ -3,6 +3,7 @@
 import contextlib
 import json
 import tempfile
+import time
 from collections.abc import Mapping
 from functools import cached_property
 from pathlib import Path
@@ -10,18 +11,21 @@ from typing import Any
 
 from github.Repository import Repository
 
+from gate.cli.progress import log_lines
 from gate.errors import BadInput
 from gate.git import Repo
 from gate.github.client import Client
 from gate.github.inputs import Inputs, read_inputs
 from gate.github.runner import Runner
 from gate.github.workspace import git_environment
+from gate.pipeline.job import Job
 
 
 class Context:
     """Each part is read when first used, so that a fault in one can still be reported."""
 
     def __init__(self, environ: Mapping[str, str]) -> None:
+        self._started = time.monotonic()
         self.environ = environ
         self.runner = Runner(environ)
         self.event_name = environ.get("GITHUB_EVENT_NAME", "")
@@ -74,6 +78,28 @@ class Context:
             folder = self.temp / (self.inputs.name or "default")
         folder.mkdir(parents=True, exist_ok=True)
         return folder
+
+    @property
+    def shards(self) -> Path:
+        """Where the jobs of a sharded run find the split and each other's trials."""
+        return self.temp / "_shards"
+
+    def job(self, base: str, head: str, **fields: Any) -> Job:
+        inputs = self.inputs
+        return Job(
+            self.repo,
+            base,
+            head,
+            config_path=inputs.config,
+            name=inputs.name,
+            seed=inputs.seed,
+            max_minutes=inputs.max_minutes,
+            started=self._started,
+            shards=self.shards if inputs.command == "join" else None,
+            show=log_lines(),
+            environ=self.environ,
+            **fields,
+        )
 
     def variable(self, name: str) -> str:
         if not (value := self.environ.get(name)):

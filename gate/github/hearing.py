@@ -5,7 +5,6 @@ from functools import cached_property
 from pathlib import Path
 
 from gate.change.blocks import prediction_blocks
-from gate.cli.progress import log_lines
 from gate.errors import suggest
 from gate.github.archive import Archive
 from gate.github.authority import Authority, Orders
@@ -70,22 +69,33 @@ class Hearing:
         last, heard = self.archive.latest(), self.orders.heard
         return heard != (last.heard if last else []) or bool(heard and self._is_rerun)
 
+    @property
+    def runs_here(self) -> bool:
+        return not self._reviewed_run() and (not self._needs_review or bool(self.orders.runs))
+
+    @property
+    def _needs_review(self) -> bool:
+        return self.target.outside and self.context.event_name != "pull_request"
+
+    def _reviewed_run(self) -> Ruling | None:
+        """This job cannot have the secrets, but its check can follow the run that had them."""
+        last = self.archive.latest()
+        return last if self.ruling.without_secrets and last and last.reviewed else None
+
     def judge(self, run: Run = gate_change) -> None:
-        last, privileged = self.archive.latest(), self.context.event_name != "pull_request"
-        if self.ruling.without_secrets and last and last.reviewed:
-            # This job cannot have the secrets, but its check can follow the run that had them.
+        if last := self._reviewed_run():
             self.ruling = last.model_copy(update={"notes": self.orders.notes})
             return
-        if self.target.outside and privileged and not self.orders.runs:
+        if not self.runs_here:
             report, self.ruling.without_secrets = self._not_run(), True
         else:
             report = self._run_until_settled(run)
-            self.ruling.reviewed = self.target.outside and privileged
+            self.ruling.reviewed = self._needs_review
         self._finish(report)
 
     def _run_until_settled(self, run: Run) -> Report:
         """The description and the commands can change while trials run."""
-        recollection = Recollection(self.archive, self.ruling, self._occasion())
+        recollection = self.recollect()
         for number in range(1, _MOST_PASSES + 1):
             asked = self._question()
             report = self._run(run, recollection, "run" if number == 1 else f"run-{number}")
@@ -99,24 +109,24 @@ class Hearing:
                 break
         return report
 
-    def _run(self, run: Run, recollection: Recollection, folder: str) -> Report:
-        context, (base, merge) = self.context, self.compared
-        self.ruling.compared, recollection.acceptances = self.compared, self.orders.acceptances
-        job = Job(
-            context.repo,
-            base,
-            merge,
+    def recollect(self) -> Recollection:
+        return Recollection(self.archive, self.ruling, self._occasion())
+
+    def job(self, recollection: Recollection, folder: str = "run") -> Job:
+        recollection.acceptances = self.orders.acceptances
+        return self.context.job(
+            *self.compared,
             description=self.target.description,
-            config_path=context.inputs.config,
-            name=context.inputs.name,
-            seed=context.inputs.seed,
             acceptances=self.orders.acceptances,
             without_secrets=self.ruling.without_secrets,
-            out=context.folder / folder,
+            out=self.context.folder / folder,
             recall=recollection,
-            show=log_lines(),
-            environ=context.environ,
         )
+
+    def _run(self, run: Run, recollection: Recollection, folder: str) -> Report:
+        context, (_, merge) = self.context, self.compared
+        self.ruling.compared = self.compared
+        job = self.job(recollection, folder)
         try:
             outcome = run(job)
         except Stands as standing:

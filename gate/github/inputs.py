@@ -19,7 +19,7 @@ class Inputs(Settings):
     model_config = ConfigDict(alias_generator=lambda name: name.replace("_", "-"))
 
     github_token: str = Field("", repr=False)
-    command: Literal["auto", "run", "publish", "full"] = "auto"
+    command: Literal["auto", "run", "publish", "full", "split", "shard", "join"] = "auto"
     config: str = "gate.yml"
     name: str = ""
     working_directory: str = "."
@@ -27,6 +27,15 @@ class Inputs(Settings):
     comment: bool = True
     accept_role: Role = "write"
     author_may_accept: bool = True
+    max_minutes: float = Field(345, gt=0)
+    shards: int = Field(8, ge=1, le=256)
+    shard: int = 1
+    env: str = Field("", repr=False)
+
+    @property
+    def writes(self) -> bool:
+        """Whether this job may write to a pull request."""
+        return self.command not in ("run", "join")
 
     @field_validator("name")
     @classmethod
@@ -60,3 +69,14 @@ def read_inputs(environ: Mapping[str, str]) -> Inputs:
         advice = first["msg"].removeprefix("Value error, ").replace("Input should", "It should")
         fix = f"{advice[0].upper()}{advice[1:]}."
         raise BadInput(f"input {first['loc'][0]}", f"it is {first['input']!r}.", fix) from None
+
+
+def passed_variables(environ: Mapping[str, str]) -> dict[str, str]:
+    """The `env` input. It holds secrets, so an error never shows a line of it."""
+    variables = {}
+    for number, line in enumerate(environ.get("INPUT_ENV", "").splitlines(), 1):
+        if match := re.fullmatch(r"\s*([A-Za-z_]\w*)=(.*)", line):
+            variables[match[1]] = match[2].strip()
+        elif line.strip():
+            raise BadInput("input env", f"line {number} sets nothing.", "Write NAME=value.")
+    return variables

@@ -1,10 +1,12 @@
 """The action: an event in, an exit code out."""
 
+import os
 from collections.abc import Mapping
 
 from gate.github.context import Context
 from gate.github.delivery import deliver, deliver_full
 from gate.github.failures import failure_report
+from gate.github.inputs import passed_variables
 from gate.github.pull_request import gate_pull_request
 from gate.github.workspace import handing_back
 from gate.model.report import Report
@@ -16,6 +18,12 @@ def main(environ: Mapping[str, str]) -> int:
     context = Context(environ)
     with handing_back(context.workspace, context.temp):
         try:
+            context = _with_passed_variables(context)
+            if context.inputs.command in ("split", "shard"):
+                from gate.github import shards
+
+                (shards.split if context.inputs.command == "split" else shards.shard)(context)
+                return 0
             report = _route(context)
         except (Exception, KeyboardInterrupt) as error:
             report = failure_report(context, error)
@@ -29,9 +37,19 @@ def main(environ: Mapping[str, str]) -> int:
     return 0 if context.event_name == "workflow_run" else report.exit_code
 
 
+def _with_passed_variables(context: Context) -> Context:
+    """A reusable workflow has no `env` of its caller's, so the suite's keys come as an input."""
+    if not (variables := passed_variables(context.environ)):
+        return context
+    os.environ.update(variables)  # For the judge and the exporters.
+    return Context({**context.environ, **variables, "INPUT_ENV": ""})
+
+
 def _route(context: Context) -> Report | None:
     command = context.inputs.command
-    if command == "full" or (command == "auto" and context.event_name in _FULL_RUN_EVENTS):
+    if command == "full" or (
+        command in ("auto", "join") and context.event_name in _FULL_RUN_EVENTS
+    ):
         from gate.github.full_run import run_full
 
         report = run_full(context)

@@ -30,7 +30,7 @@ def gate_pull_request(context: Context, run: Run = gate_change) -> Report | None
             hearing.ruling = read_ruling(context, target)
         elif owes_verdict or hearing.is_called_for():
             owes_verdict = True
-            if context.inputs.command != "run":
+            if context.inputs.writes:
                 check.start()
             hearing.judge(run)
         _conclude(hearing, check)
@@ -56,7 +56,7 @@ def _conclude(hearing: Hearing, check: Check) -> None:
     if context.event_name == "workflow_run":
         hearing.ruling = as_advice(hearing.ruling, hearing.target)
     _deliver(hearing, hearing.ruling)
-    if context.inputs.command != "run":
+    if context.inputs.writes:
         publish(hearing, check)
 
 

@@ -1,6 +1,9 @@
 """What the jobs of a sharded run hand to each other."""
 
+import secrets
 from typing import Literal
+
+from pydantic import Field
 
 from gate.model.base import Record
 
@@ -9,15 +12,15 @@ class Split(Record):
     """Which tasks each shard runs. With no shards, the last stage does all that is needed."""
 
     version: Literal[1] = 1
-    id: str
+    id: str = Field(default_factory=lambda: secrets.token_hex(6))
     """Random, so that the shards of one run cannot pass for those of another."""
-    base: str
+    base: str = ""
     """Empty for a full run."""
-    head: str
+    head: str = ""
     description: str = ""
-    config_path: str
+    config_path: str = ""
     name: str = ""
-    seed: int
+    seed: int = 0
     shards: list[list[str]] = []
 
 

@@ -60,10 +60,11 @@ def remembering(
         if earlier is None:
             _set_aside(path)
         folder = RunFolder(path, redactor)
-        if earlier:
-            earlier.trials = folder.trials()
-        elif job.recall and not job.fresh:
-            earlier = job.recall(key)
+        recalled = job.recall(key) if job.recall and not job.fresh else None
+        if earlier:  # Recalled trials are not in the folder's journal.
+            trials = [*(recalled.trials if recalled else []), *folder.trials()]
+            earlier.trials = list({trial.request: trial for trial in trials}.values())
+        earlier = earlier or recalled
         evidence = _carry_on(earlier, question) if earlier else Evidence(key, secrets.randbits(31))
         evidence.question, evidence.verdict = question, None
         if not evidence.trials:

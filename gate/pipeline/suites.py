@@ -57,7 +57,9 @@ def list_tasks(lab: Lab, suite: SuiteVersion) -> list[Task]:
     if suite.config.suite.runner == "command":
         return [entry.task for entry in suite.entries]
     with lab.site(suite.commit, suite).workspace() as workspace:
-        tasks = annotate(suite.runner.list_tasks(workspace), suite.entries)
+        listed = suite.runner.list_tasks(workspace)
+    # A runner that cannot list leaves that to the tasks file.
+    tasks = annotate(listed, suite.entries) if listed else [entry.task for entry in suite.entries]
     _check_touches(tasks, suite)
     return tasks
 

@@ -2,6 +2,8 @@
 
 import os
 import tempfile
+from collections.abc import Iterator, Mapping
+from functools import cached_property
 from pathlib import Path
 
 from gate.change.diff import Change, changed_files
@@ -18,9 +20,20 @@ def compose(agent: str, suite: SuiteVersion) -> str:
     edits = [change for change in changes if suite.ownership.is_suite(change.path)]
     if not edits:
         return agent
+    # The runner is asked about what no module speaks for, such as a prompt that a config names.
+    unnamed = [change.path for change in edits if _is_unnamed(change.path, suite)]
+    agents = suite.runner.agent_edits(
+        unnamed, suite=_SuiteFiles(suite, suite.commit), agent=_SuiteFiles(suite, agent)
+    )
     rows = []
     for change in edits:
-        entry = _suite_entry(change, suite) or Entry("0", "0" * len(agent))
+        if change.path not in agents:
+            entry = _suite_entry(change, suite)
+        elif change.new and (content := agents[change.path]) is not None:
+            entry = Entry(change.new.mode, repo.store(content))
+        else:
+            entry = None
+        entry = entry or Entry("0", "0" * len(agent))
         rows.append(f"{entry.mode} {entry.oid}\t{change.path}\0")
     with tempfile.TemporaryDirectory() as folder:
         env = {"GIT_INDEX_FILE": str(Path(folder, "index"))}
@@ -28,6 +41,33 @@ def compose(agent: str, suite: SuiteVersion) -> str:
         repo.run("update-index", "-z", "--index-info", stdin=os.fsencode("".join(rows)), env=env)
         tree = repo.text("write-tree", "--missing-ok", env=env)
     return agent if tree == repo.tree(agent) else repo.scratch_commit(tree, agent)
+
+
+class _SuiteFiles(Mapping[str, bytes]):
+    """A commit's files under `suite.paths`, listed and read only when asked for."""
+
+    def __init__(self, suite: SuiteVersion, commit: str) -> None:
+        self._suite, self._commit = suite, commit
+
+    @cached_property
+    def _oids(self) -> dict[str, str]:
+        files = self._suite.repo.files(self._commit).items()
+        under = self._suite.ownership.under_suite_paths
+        return {path: entry.oid for path, entry in files if under(path) and not entry.is_submodule}
+
+    def __getitem__(self, path: str) -> bytes:
+        oid = self._oids[path]
+        return self._suite.repo.blobs([oid])[oid]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._oids)
+
+    def __len__(self) -> int:
+        return len(self._oids)
+
+
+def _is_unnamed(path: str, suite: SuiteVersion) -> bool:
+    return path not in suite.ownership.definitions and not suite.ownership.regions_of(path)
 
 
 def _suite_entry(change: Change, suite: SuiteVersion) -> Entry | None:
@@ -40,6 +80,7 @@ def _suite_entry(change: Change, suite: SuiteVersion) -> Entry | None:
         return change.old
     contents = read_changed(suite.repo, [change])
     original, edited = contents[change.old.oid], contents[change.new.oid]
-    blended = suite.runner.blend(change.path, suite=original, agent=edited)
-    blended = splice(regions, into=blended, source=edited)
+    # Modules come first, so that naming a definition settles what the runner cannot split.
+    blended = splice(regions, into=original, source=edited)
+    blended = suite.runner.blend(change.path, suite=blended, agent=edited)
     return change.old if blended == original else Entry(change.old.mode, suite.repo.store(blended))

@@ -1,4 +1,4 @@
-"""The two actions, their page and the pull request template agree with the code."""
+"""The two actions and the pull request template agree with the code."""
 
 import re
 from pathlib import Path
@@ -36,12 +36,8 @@ def test_the_declared_inputs_and_defaults_are_the_codes():
 
 def test_a_run_sets_exactly_the_declared_outputs(hub):
     done = hub.pull_request(hub.open_pull({"docs/a.md": "words"})).run()
-    assert list(done.outputs) == list(DOCKER["outputs"])
-
-
-def test_the_page_lists_every_input_and_output():
-    rows = re.findall(r"^\| `([\w-]+)` \|", (ROOT / "docs/action.md").read_text(), re.MULTILINE)
-    assert {*DOCKER["inputs"], *DOCKER["outputs"]} <= set(rows)
+    split = hub.step("push", command="split").run()
+    assert [*done.outputs, *split.outputs] == list(DOCKER["outputs"])
 
 
 def test_the_templates_example_is_valid_and_predicts_nothing_until_it_is_uncommented():

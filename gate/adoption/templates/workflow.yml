@@ -2,14 +2,22 @@ name: Prediction Gate
 on:
   pull_request:
     types: [opened, synchronize, reopened, edited]
+  merge_group:
+  issue_comment: # zizmor: ignore[dangerous-triggers] The gate checks who asks, and whose code it is.
+    types: [created, deleted]
 permissions: {}
 jobs:
   gate:
+    if: github.event_name != 'issue_comment' || startsWith(github.event.comment.body, '/gate')
     runs-on: ubuntu-latest
     permissions:
-      contents: read
-      pull-requests: write
-      checks: write
+      contents: read # Fetch the base commit and the history.
+      pull-requests: write # The comment.
+      checks: write # The check, which also keeps the trials.
+      actions: write # Run this job again after a /gate command.
+    concurrency:
+      group: gate-${{ github.event_name }}-${{ github.event.number || github.event.issue.number || github.sha }}
+      cancel-in-progress: ${{ github.event.action == 'synchronize' }}
     steps:
       - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
         with:

@@ -7,6 +7,7 @@ from gate.cli.options import (
     Head,
     JsonFile,
     MarkdownFile,
+    MaxMinutes,
     Out,
     Seed,
 )
@@ -23,6 +24,7 @@ def command(
     out: Out = None,
     name: GateName = "",
     fresh: Fresh = False,
+    max_minutes: MaxMinutes = None,
 ) -> None:
     """Gate a change, as the action does."""
     from gate.cli.frontend import check_writable, deliver, job_from
@@ -40,6 +42,7 @@ def command(
             out=out,
             name=name,
             fresh=fresh,
+            max_minutes=max_minutes,
             show=show,
         )
         outcome = gate_change(job)

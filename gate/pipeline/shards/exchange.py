@@ -29,10 +29,14 @@ def write_split(folder: Path, split: Split) -> None:
 
 
 def read_split(folder: Path) -> Split:
+    """It may lie deeper, as a download puts each of several artifacts in a folder of its own."""
     try:
-        return Split.model_validate_json(read_text(folder / _SPLIT, limits.TASKS))
-    except (BadInput, ValidationError):
-        message = f"The job that splits the tasks left no readable `{_SPLIT}`. See its log."
+        [path] = folder.rglob(_SPLIT)
+        return Split.model_validate_json(read_text(path, limits.TASKS))
+    except (BadInput, ValueError):
+        message = (
+            f"The job that splits the tasks did not leave one readable `{_SPLIT}`. See its log."
+        )
         raise CouldNotRun(message) from None
 
 

@@ -9,10 +9,11 @@ from gate.model.config import Suite
 from gate.model.task import Task
 from gate.model.trial import Result
 from gate.suite.formats import native
+from gate.suite.runners.blending import TestsOnly
 from gate.suite.runners.protocol import Workspace
 
 
-class CommandRunner:
+class CommandRunner(TestsOnly):
     def __init__(self, suite: Suite) -> None:
         self._command = suite.run or ""
 
@@ -26,9 +27,6 @@ class CommandRunner:
         results.touch()
         workspace.execute(self._command, {"GATE_TASKS": str(wanted), "GATE_RESULTS": str(results)})
         return written_results(results, workspace.root)
-
-    def blend(self, path: str, *, suite: bytes, agent: bytes) -> bytes:
-        return suite
 
 
 def written_results(path: Path, root: Path) -> list[Result]:

@@ -47,3 +47,11 @@ class Runner(Protocol):
 
         Returns `suite` itself where the file holds no agent, or the agent is the same in both.
         """
+
+    def agent_edits(
+        self, changed: Sequence[str], *, suite: Mapping[str, bytes], agent: Mapping[str, bytes]
+    ) -> dict[str, bytes | None]:
+        """The changed files that the agent refers to, as head is to run them; `None` is deleted.
+
+        The mappings hold each version's files under `suite.paths`.
+        """
