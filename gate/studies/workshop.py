@@ -1,29 +1,18 @@
 """What a study needs to run trials of one commit."""
 
-import contextlib
-from collections.abc import Iterator
-from dataclasses import dataclass
+from contextlib import AbstractContextManager
 
 from gate.change.revisions import WORKING_TREE, find_revisions, resolve
 from gate.errors import BadInput, CouldNotRun
 from gate.model.phrases import listed
 from gate.model.task import Task
 from gate.pipeline.job import Job
-from gate.pipeline.memory import Memory, digest, remembering
-from gate.pipeline.privacy import included_variables, redactor_for
+from gate.pipeline.memory import digest
+from gate.pipeline.session import Session, absent_secrets, open_session
 from gate.pipeline.suites import list_tasks
-from gate.redact import Redactor
 from gate.studies.arguments import quarantined
-from gate.suite.bench.bench import Bench
 from gate.suite.lab.site import Lab
 from gate.suite.version import SuiteVersion, load_suite
-
-
-@dataclass
-class Workshop:
-    bench: Bench
-    memory: Memory
-    redactor: Redactor
 
 
 def suite_of(job: Job) -> SuiteVersion:
@@ -52,15 +41,11 @@ def tasks_in_play(lab: Lab, suite: SuiteVersion) -> list[Task]:
     return in_play
 
 
-@contextlib.contextmanager
-def workshop(job: Job, lab: Lab, suite: SuiteVersion, purpose: str) -> Iterator[Workshop]:
+def workshop(
+    job: Job, lab: Lab, suite: SuiteVersion, purpose: str
+) -> AbstractContextManager[Session]:
     """A bench with a run folder of its own. An unfinished study carries on from its trials."""
-    repo, settings = job.repo, suite.config.suite
-    included = included_variables(repo, settings)
-    if absent := [n for n in settings.secrets if not (job.environ.get(n) or n in included)]:
+    if absent := absent_secrets(job, suite.config.suite):
         raise CouldNotRun(f"The suite needs {listed(absent)}, which this run does not have.")
-    redactor = redactor_for(repo, settings, job.environ)
-    key = f"{purpose}-{digest(repo.tree(suite.commit), job.config_path)}"
-    with remembering(job, key, [], redactor, digest(included)) as memory:
-        bench = Bench(lab, suite, memory.folder, stored=memory.evidence.trials, show=job.show)
-        yield Workshop(bench, memory, redactor)
+    key = f"{purpose}-{digest(job.repo.tree(suite.commit), job.config_path)}"
+    return open_session(job, lab, suite, key, past={})

@@ -9,8 +9,8 @@ from gate.model.report import Reason
 from gate.model.selfcheck import Check
 from gate.pipeline.examination import Examination
 from gate.pipeline.planning import Plan
+from gate.pipeline.session import Session
 from gate.report.phrasing import finding_in_words
-from gate.studies.workshop import Workshop
 from gate.suite.lab.site import Lab
 
 
@@ -18,7 +18,7 @@ def only(tasks: Sequence[str]) -> Selection:
     return Selection(dict.fromkeys(tasks, Reason(text="self-check")), "self-check")
 
 
-def examine(plan: Plan, lab: Lab, shop: Workshop) -> Judgement:
+def examine(plan: Plan, lab: Lab, shop: Session) -> Judgement:
     judgement = Examination(plan, lab, shop.bench, shop.memory.evidence, ()).conclude()
     judgement.verdict = verdict_of(judgement)
     return judgement
@@ -37,7 +37,7 @@ def unfinished(judgement: Judgement) -> Check:
     )
 
 
-def with_spend(check: Check, shops: Sequence[Workshop]) -> Check:
+def with_spend(check: Check, shops: Sequence[Session]) -> Check:
     trials = [trial for shop in shops for trial in shop.bench.trials.values()]
     costs = [trial.cost_usd for trial in trials if trial.cost_usd is not None]
     check.trials, check.cost_usd = len(trials), sum(costs) if costs else None

@@ -10,10 +10,11 @@ from gate.model.selfcheck import Check
 from gate.model.trial import Request, Trial
 from gate.pipeline.job import Job
 from gate.pipeline.planning import Plan, make_plan
+from gate.pipeline.session import Session
 from gate.studies.selfcheck.asking import examine, only, unfinished, why_red, with_spend
 from gate.studies.selfcheck.forecast import selections
 from gate.studies.selfcheck.planting import plant
-from gate.studies.workshop import Workshop, workshop
+from gate.studies.workshop import workshop
 from gate.suite.bench.bench import Placement
 from gate.suite.lab.site import Lab
 
@@ -54,7 +55,7 @@ def goes_red(
     return with_spend(check, shops)
 
 
-def _try(plan: Plan, lab: Lab, shop: Workshop, reliable: Sequence[str], *, briefly: bool) -> Check:
+def _try(plan: Plan, lab: Lab, shop: Session, reliable: Sequence[str], *, briefly: bool) -> Check:
     """One broken task blocks a change, so one is all that the engine is asked to prove."""
     selected = [task for task in reliable if task in plan.selection.reasons]
     if not selected:
@@ -88,7 +89,7 @@ def _caught(judgement: Judgement) -> Check:
     return Check(outcome="passed", verdict=judgement.verdict, detail=detail)
 
 
-def _failures(plan: Plan, lab: Lab, shop: Workshop, tasks: Sequence[str]) -> Iterator[Trial]:
+def _failures(plan: Plan, lab: Lab, shop: Session, tasks: Sequence[str]) -> Iterator[Trial]:
     """Runs the tasks once on the break, a few at first, and yields those that do not pass."""
     site = lab.site(plan.sides[1], plan.suites.official)
     run = shop.bench.runner(lambda request: Placement(site, plan.tasks[request.task]))
