@@ -48,8 +48,9 @@ def difference_interval(
     for certainty. For single pass/fail pairs this is Bonett and Price's (2012) interval.
     """
     size = sum(sizes) / len(sizes)
-    step = max(abs(total) / n for total, n in zip(totals, sizes, strict=True)) or 1.0
-    units = [*zip(totals, sizes, strict=True), (step * size, size), (-step * size, size)]
+    units: list[tuple[float, float]] = list(zip(totals, sizes, strict=True))
+    step = max(abs(total) / n for total, n in units) or 1.0
+    units += [(step * size, size), (-step * size, size)]
     tasks = sum(n for _, n in units)
     mean = sum(totals) / tasks
     spread = math.sqrt(sum((total - mean * n) ** 2 for total, n in units))

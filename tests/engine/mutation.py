@@ -20,20 +20,39 @@ from pathlib import Path
 
 ROOT = Path(__file__).parents[2]
 TOOL, COPY = ROOT / ".tools" / "mutmut", ROOT / ".tools" / "mutation"
-STATS = ("betting", "significance", "intervals", "summary", "belief")
+STATS = {
+    "betting": "betting",
+    "belief": "belief",
+    "significance": "values",
+    "intervals": "values",
+    "summary": "values",
+}
 MODULES = [f"gate.stats.{name}" for name in STATS] + [
     f"gate.engine.{path.stem}" for path in sorted((ROOT / "gate" / "engine").glob("[a-z]*.py"))
 ]
-TESTS = [f"tests/stats/test_{name}.py" for name in ("values", "betting", "belief")] + [
+ENGINE_TESTS = [
     f"tests/engine/test_{name}.py"
-    for name in ("breaks", "compare", "faults", "gates", "snapshots", "total_and_gain")
+    for name in ("breaks", "snapshots", "faults", "gates", "total_and_gain", "compare")
 ]
+# The statistics must be pinned by their own tests, which are also far quicker than the engine's.
+TESTS = dict.fromkeys(MODULES, ENGINE_TESTS) | {
+    f"gate.stats.{module}": [f"tests/stats/test_{name}.py"] for module, name in STATS.items()
+}
 # mutmut skips decorated functions, so the copy applies its caches afterwards. They are emptied
 # before each test, or a value from the unmutated code would hide a mutant.
 CACHED = re.compile(r"^@(lru_cache\(.*\)|cache)\ndef (\w+)", re.MULTILINE)
-CONFTEST = """\
+CONFTEST = f"""\
+import os
+import signal
 import pytest
 from gate.stats import belief, betting
+
+def pytest_configure(config):
+    module = os.environ.get("MUTANT_UNDER_TEST", "").rpartition(".")[0]
+    if tests := {TESTS}.get(module):
+        config.args = tests
+        # Ends a mutant that loops for ever, after so many CPU seconds.
+        signal.setitimer(signal.ITIMER_PROF, 3 * len(tests))
 
 @pytest.fixture(autouse=True)
 def empty_caches():
@@ -42,19 +61,28 @@ def empty_caches():
 """
 
 
-def survivors(module):
+def survivors(modules):
     """Each as `function: original => mutant`, which outlasts mutmut's numbering."""
+    _prepare()
     subprocess.run(
-        [sys.executable, "-m", "mutmut", "run", "--max-children", "1", f"{module}.*"],
+        [
+            sys.executable,
+            "-m",
+            "mutmut",
+            "run",
+            "--max-children",
+            "1",
+            *(f"{m}.*" for m in modules),
+        ],
         cwd=COPY,
         env=os.environ | {"PYTHONPATH": str(TOOL), "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"},
         stdout=subprocess.DEVNULL,
         check=True,
     )
-    return read_survivors(module)
+    return set().union(*map(_read_survivors, modules))
 
 
-def read_survivors(module):
+def _read_survivors(module):
     path = COPY / "mutants" / _path(module)
     exits = json.loads(Path(f"{path}.meta").read_text())["exit_code_by_key"]
     functions = {
@@ -72,7 +100,7 @@ def read_survivors(module):
     return found
 
 
-def prepare():
+def _prepare():
     if not (TOOL / "mutmut").exists():
         with tempfile.TemporaryDirectory() as folder:
             venv.create(folder, with_pip=True)
@@ -91,8 +119,9 @@ def prepare():
 [tool.mutmut]
 source_paths = ["gate"]
 only_mutate = {json.dumps([_path(module) for module in MODULES])}
-pytest_add_cli_args_test_selection = {json.dumps(TESTS)}
+pytest_add_cli_args_test_selection = {json.dumps(sorted(set().union(*TESTS.values())))}
 pytest_add_cli_args = ["-k", "not imports_neither", "--snapshot-warn-unused"]
+timeout_constant = 5.0
 track_dependencies = false
 
 [tool.pytest.ini_options]
@@ -116,6 +145,4 @@ def _change(original, mutant):
 
 
 if __name__ == "__main__":
-    prepare()
-    for module in sys.argv[1:] or MODULES:
-        print(*sorted(survivors(module)), sep="\n", flush=True)
+    print(*sorted(survivors(sys.argv[1:] or MODULES)), sep="\n")

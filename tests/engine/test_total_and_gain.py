@@ -139,7 +139,9 @@ def test_an_unresolved_fix_says_what_would_settle_it():
     )
 
 
-@pytest.mark.parametrize(("expect", "verdict"), [("fix", "PASS_NO_GAIN"), ("risk", "PASS")])
+@pytest.mark.parametrize(
+    ("expect", "verdict"), [("fix", "PASS_NO_GAIN"), ("keep", "PASS"), ("risk", "PASS")]
+)
 def test_pass_needs_every_fix_to_hold_but_no_risk(expect, verdict):
     judgement = fixing(7).judge(suite(9), predictions=[Prediction(task="t8", expect=expect)])
     assert (judgement.verdict, judgement.statistics.gain) == (verdict, True)

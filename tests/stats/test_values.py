@@ -2,6 +2,7 @@
 
 import math
 import random
+from itertools import product
 
 import pytest
 from scipy import stats as scipy
@@ -74,6 +75,18 @@ def test_sign_flips_match_scipy_with_ties(seed):
     assert sign_flip_p(values) == pytest.approx(expected.pvalue)
 
 
+def test_sign_flips_are_exact_while_that_is_quick_and_normal_beyond():
+    values = [(number * 2311 % 27720 - 9000) / 27720 for number in range(1, 31)]
+    sums = [sum(signed) for signed in product(*((value, -value) for value in values[:12]))]
+    exact = sum(abs(total) >= abs(sum(values[:12])) - 1e-9 for total in sums) / len(sums)
+    assert sign_flip_p(values[:12]) == pytest.approx(exact)
+    largest = scipy.binomtest(700, 1000).pvalue
+    assert sign_flip_p([1] * 700 + [-1] * 300) == pytest.approx(largest, rel=1e-6, abs=0)
+    normal = 2 * scipy.norm.sf(abs(sum(values)) / math.hypot(*values))
+    assert sign_flip_p(values) == pytest.approx(normal, rel=1e-3)
+    assert sign_flip_p([1, -1] * 1000) == 1
+
+
 def test_the_unpaired_test_matches_chi_squared():
     expected = scipy.chi2_contingency([[30, 20], [15, 25]], correction=False).pvalue
     assert two_proportion_p(30, 50, 15, 40) == pytest.approx(expected)
@@ -89,6 +102,20 @@ def test_single_pairs_give_the_interval_of_bonett_and_price():
     half = 1.959964 * math.sqrt((up + down - (up - down) ** 2) / 52)
     interval = difference_interval([1] * 12 + [-1] * 3 + [0] * 35, [1] * 50)
     assert interval == pytest.approx((up - down - half, up - down + half))
+
+
+def test_ties_alone_leave_room_for_one_whole_change():
+    half = 1.959964 * math.sqrt(2) / 22
+    assert difference_interval([0] * 20, [1] * 20) == pytest.approx((-half, half))
+
+
+def test_an_interval_needs_a_size_for_each_unit():
+    with pytest.raises(ValueError, match="shorter"):
+        difference_interval([1, 0], [1])
+
+
+def test_rounding_never_lifts_a_wilson_interval_above_one():
+    assert max(wilson(trials, trials).high for trials in range(1, 100)) == 1
 
 
 def test_copies_in_a_cluster_add_no_certainty():
