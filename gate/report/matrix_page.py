@@ -78,7 +78,7 @@ def _scale(axes: Axes, matrix: Matrix, places: list[float]) -> None:
         axes.xaxis.set_major_locator(LogLocator(subs=(1, 3)))
         axes.xaxis.set_minor_locator(NullLocator())
     else:
-        axes.set_xlim(0, axes.get_xlim()[1])
+        axes.set_xlim(-0.02 * (right := axes.get_xlim()[1]), right)
     axes.xaxis.set_major_formatter(lambda value, _: words.amount(value, matrix.price))
     axes.set_xlabel(title, color=INK)
 
