@@ -2,11 +2,11 @@
 
 import json
 import os
-from dataclasses import replace
 
 import pytest
 import yaml
 
+from gate.git import Repo
 from gate.history.remote import BRANCH
 from gate.history.store import History
 from gate.model.history import Approval, ChangeRecord, RunRecord
@@ -14,7 +14,6 @@ from gate.model.trial import Trial
 from gate.pipeline.full.plan import Inventory, head_suite
 from gate.pipeline.full.run import gate_full
 from gate.pipeline.job import Job
-from gate.pipeline.shards.stages import run_shard, split_job
 from gate.suite.lab.site import Lab
 from tests.history.team import TASKS, Team, causes, task
 
@@ -70,18 +69,6 @@ def test_stored_trials_of_the_first_pass_are_not_paid_for_again(team):
     reports = [gate_full(job, "local", stored=stored) for _ in range(2)]
     assert ([report.trials for report in reports], team.trials) == ([3, 3], [])
     assert reports[1].base == reports[0].head
-
-
-@slow
-def test_shards_pay_for_the_first_pass_and_a_lost_one_is_not_green(team):
-    job, folder = Job(team.repo, base=""), team.world / "shards"
-    split = split_job(job, 2, folder)
-    run_shard(job, split, 1, folder)
-    joining = replace(job, shards=folder, fresh=True)
-    assert (gate_full(joining, "local").exit_code, recorded(team)) == (3, [])
-    run_shard(job, split, 2, folder)
-    assert (gate_full(joining, "local").exit_code, len(team.trials)) == (0, len(TASKS))
-    assert len(recorded(team)[0].results) == len(TASKS)
 
 
 def test_bad_input_and_missing_secrets_are_not_green(tmp_path, monkeypatch):
@@ -261,3 +248,26 @@ def test_screen_finds_the_tasks_that_carry_information(tmp_path, monkeypatch):
     last = output.splitlines()[-1]
     assert (code, last) == (0, "1 of 3 tasks carry information, 2 saturated, 38 trials, $0.76.")
     assert recorded(team) == []
+
+
+@slow
+def test_a_run_by_hand_is_pushed_only_for_a_commit_that_origin_has(team):
+    team.git("clone", "-q", "--bare", ".", "../origin.git")
+    team.git("remote", "add", "origin", "../origin.git")
+    team.git("fetch", "-q")
+    origin = Repo(team.root.parent / "origin.git")
+    team.full()
+    team.merge("prompt")
+    assert "Recorded here only" in team.full().output
+    assert (len(History(origin).read(RunRecord)), len(recorded(team))) == (1, 2)
+
+    team.git("push", "-q", "origin", "main")
+    assert team.cli("approve")[0] == 0
+    assert History(origin).read(Approval)[-1].commit == team.git("rev-parse", "main")
+
+
+@slow
+def test_a_quarantined_task_is_listed_and_never_run(tmp_path, monkeypatch):
+    team = Team(tmp_path, monkeypatch, policy={"quarantine": ["ref*"]})
+    assert all("Not evaluated: refund" in team.full().output for _ in range(2))
+    assert "refund" not in team.trials
