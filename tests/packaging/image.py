@@ -2,7 +2,6 @@
 
 import json
 import shutil
-import ssl
 import subprocess
 import tempfile
 from pathlib import Path
@@ -47,7 +46,7 @@ def make_base():
         for name, text in _SLIM.items():
             (root / name).write_text(text)
         _add_node(root)
-        shutil.copy(ssl.get_default_verify_paths().cafile, f"{root}{_CERTIFICATES}")
+        shutil.copy("/etc/ssl/certs/ca-certificates.crt", f"{root}{_CERTIFICATES}")
         container = buildah("from", "scratch")
         buildah("add", container, root, "/")
     env = ["PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"]
