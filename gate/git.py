@@ -3,6 +3,7 @@
 import io
 import os
 import subprocess
+import tempfile
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -138,6 +139,17 @@ class Repo:
 
     def store(self, content: bytes) -> str:
         return self.text("hash-object", "-w", "--stdin", stdin=content)
+
+    def tree_with(self, start: str | None, files: Mapping[str, Entry | None]) -> str:
+        """The tree of `start`, or an empty one, with these files set. `None` removes one."""
+        gone = Entry("0", "0" * len(start or ""))
+        rows = "".join(f"{' '.join(entry or gone)}\t{path}\0" for path, entry in files.items())
+        with tempfile.TemporaryDirectory() as folder:
+            env = {"GIT_INDEX_FILE": str(Path(folder, "index"))}
+            whole = ["-c", "core.splitIndex=false"]
+            self.run(*whole, "read-tree", start or "--empty", env=env)
+            self.run(*whole, "update-index", "-z", "--index-info", stdin=os.fsencode(rows), env=env)
+            return self.text("write-tree", "--missing-ok", env=env)
 
     def scratch_commit(self, tree: str, *parents: str) -> str:
         """A commit that no ref points to, which git collects in time."""

@@ -10,14 +10,15 @@ from gate.evidence.folder import RunFolder
 from gate.evidence.journal import Entry
 from gate.evidence.picking import exemplar, merit, trial_name
 from gate.evidence.transcript import printable
+from gate.model.digest import digest
+from gate.model.phrases import shorten
 from gate.model.task import REGRESSION_SET
 from gate.model.trajectory import Trajectory
 from gate.model.trial import Result
 from gate.reading.scalars import plain_scalar
 from gate.redact import Redactor
-from gate.suite.graders.marks import digest
 from gate.suite.traces import read_trajectories
-from gate.suite.traces.assembly import shorten, trajectory_of
+from gate.suite.traces.assembly import trajectory_of
 from gate.suite.traces.departure import signature
 
 

@@ -37,7 +37,7 @@ class RunFolder:
 
     def __init__(self, path: Path, redactor: Redactor | None = None) -> None:
         self.path = path
-        self._redactor = redactor
+        self.redactor = redactor
         self._journal = path / "trials.jsonl"
         self._marker = path / "folder.json"
         self._lock = threading.Lock()
@@ -187,7 +187,7 @@ class RunFolder:
             raise BadInput(str(self.path), problem, "Use the gate that wrote it, or a new folder.")
 
     def _clean(self, value: Any) -> Any:
-        return self._redactor.data(value) if self._redactor else value
+        return self.redactor.data(value) if self.redactor else value
 
     def _write(self, name: str, value: Any) -> None:
         """A reader finds the old file or the new one, never half of either."""

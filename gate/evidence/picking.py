@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterable
 
 from gate.evidence.journal import Entry
+from gate.model.digest import digest
 from gate.model.trial import Request, Side
-from gate.suite.graders.marks import digest
 
 
 def trial_name(request: Request) -> str:

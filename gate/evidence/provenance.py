@@ -8,11 +8,11 @@ from string import Template
 
 from gate.change.ownership import compile_patterns, split_pattern
 from gate.model.config import Config
+from gate.model.digest import digest
 from gate.model.provenance import Agent, Part, Provenance
 from gate.model.task import Task
 from gate.model.trial import SIDES, Side
 from gate.suite.graders.judge import judge_version
-from gate.suite.graders.marks import digest
 
 _FLOATING = re.compile(r"(^|[-:@/_])latest$", re.IGNORECASE)
 

@@ -11,13 +11,12 @@ from gate.evidence.replay import replay, uphold
 from gate.evidence.transcript import printable
 from gate.model.config import Config
 from gate.model.judgement import Judgement
-from gate.model.phrases import counted, listed
+from gate.model.phrases import counted, listed, shorten
 from gate.model.report import Report
 from gate.model.task import Task
 from gate.model.trial import Trial
 from gate.suite.graders import Grader
 from gate.suite.graders.marks import score_in_words
-from gate.suite.traces.assembly import shorten
 
 _MAX_ROWS = 50
 

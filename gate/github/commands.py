@@ -5,7 +5,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Literal
 
-from gate.report.phrasing import shorten
+from gate.model.phrases import shorten
 
 _START = re.compile(r"^[ \t]*/gate(?=\s|$)", re.IGNORECASE | re.MULTILINE)
 _QUOTED_TEXT = re.compile(r"^[ \t]*(?:```|~~~|<!--|>)", re.MULTILINE)

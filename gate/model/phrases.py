@@ -1,6 +1,9 @@
 """Small pieces of the sentences in a report. Backticks mark a name."""
 
+import string
 from collections.abc import Sequence
+
+_WORD = string.ascii_letters + string.digits + "_-+/=.~%"
 
 
 def listed(names: Sequence[str], most: int = 3) -> str:
@@ -12,3 +15,12 @@ def listed(names: Sequence[str], most: int = 3) -> str:
 
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def shorten(text: str, most: int) -> str:
+    """On one line, with nothing that could steer a terminal or reorder what is shown."""
+    line = " ".join("".join(c if c.isprintable() else " " for c in text[: 4 * most]).split())
+    if len(line) <= most:
+        return line
+    # Half a secret is hard to redact, so a word is cut only where it is all that there is.
+    return (line[:most].rstrip(_WORD) or line)[: most - 1] + "…"

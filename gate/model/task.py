@@ -1,7 +1,5 @@
 """An eval task."""
 
-import hashlib
-import json
 from collections.abc import Collection
 from fnmatch import filter as filter_names
 from typing import Any
@@ -9,6 +7,7 @@ from typing import Any
 from pydantic import ConfigDict
 
 from gate.model.base import Name, Names, Settings
+from gate.model.digest import digest
 from gate.model.grading import Oracle
 
 REGRESSION_SET = "regression"
@@ -40,8 +39,7 @@ class Task(Settings):
         definition = self.model_dump(
             exclude={"touches", "cluster", "set", "critical"}, exclude_defaults=True
         )
-        text = json.dumps(definition, sort_keys=True, default=str)
-        return hashlib.sha256(text.encode()).hexdigest()[:12]
+        return digest(definition)
 
 
 def matching(pattern: str, task_ids: Collection[str]) -> list[str]:

@@ -7,12 +7,12 @@ from gate.change.manifest import with_lines
 from gate.change.revisions import WORKING_TREE
 from gate.engine.verdict import verdict_of
 from gate.errors import BadInput, CouldNotRun, GateError
+from gate.model.digest import digest
 from gate.model.evidence import Evidence
 from gate.model.judgement import Judgement, Obstacle, Verdict
 from gate.model.phrases import listed
 from gate.model.report import Acceptance, Reason, Refusal, Report
 from gate.pipeline.job import Job
-from gate.pipeline.memory import digest
 from gate.pipeline.planning import Plan
 
 
@@ -32,7 +32,7 @@ def describe_plan(job: Job, plan: Plan) -> Report:
         mode=plan.suites.official.config.policy.mode,
         base=revisions.base,
         head=revisions.head_name,
-        key=digest(trees, job.config_path, job.name),
+        key=digest(trees, job.config_path, job.name, length=20),
         manifest=plan.manifest,
         suite_size=len(plan.tasks),
         selected=list(reasons),

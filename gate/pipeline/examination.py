@@ -1,7 +1,7 @@
 """Running a plan's trials, under whichever suite can judge the change."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 from gate.engine.judge import judge
@@ -27,6 +27,8 @@ class Examination:
     evidence: Evidence
     acceptances: Sequence[Acceptance]
     graded_by: Literal["base", "each", "head"] = "base"
+    subjects: dict[str, Subject] = field(default_factory=dict)
+    """What the engine knew of each task in the judgement that stands."""
 
     def conclude(self) -> Judgement:
         plan = self.plan
@@ -40,10 +42,10 @@ class Examination:
             return rehearse(plan, self.bench.runner(self._own_suites(), "own"))
         judgement = self._judge_official()
         if plan.manifest.suite_edits and plan.proposed and _only_errors(judgement):
-            own = self._judge_own_suites()
+            subjects, own = self.subjects, self._judge_own_suites()
             if not own.obstacles and not _only_errors(own):
                 return _awaiting(own, "Base's suite cannot run this change")
-            self.graded_by = "base"
+            self.graded_by, self.subjects = "base", subjects
         return judgement
 
     def _judge_official(self) -> Judgement:
@@ -69,7 +71,7 @@ class Examination:
         )
 
     def _judge(self, tasks: Iterable[Task], run: RunRound) -> Judgement:
-        subjects = {task.id: self._subject(task) for task in tasks}
+        self.subjects = subjects = {task.id: self._subject(task) for task in tasks}
         judgement = judge(
             list(subjects.values()),
             run,

@@ -2,7 +2,6 @@
 
 import contextlib
 import fcntl
-import hashlib
 import itertools
 import json
 import re
@@ -14,6 +13,7 @@ from pathlib import Path
 
 from gate.errors import BadInput
 from gate.evidence.folder import RunFolder
+from gate.model.digest import digest
 from gate.model.evidence import Evidence
 from gate.model.judgement import Prediction, Verdict
 from gate.model.trial import Trial
@@ -27,10 +27,6 @@ _VOLATILE = re.compile(
     r"_|OLDPWD|PWD|SHLVL|COLUMNS|LINES|DISPLAY|WINDOWID|PYTEST_CURRENT_TEST"
     r"|(?:TERM|TMUX|SSH|XDG|DBUS|ITERM|VSCODE|GITHUB|RUNNER|ACTIONS)\w*"
 )
-
-
-def digest(*parts: object) -> str:
-    return hashlib.sha256(json.dumps(parts, default=str).encode()).hexdigest()[:20]
 
 
 @dataclass

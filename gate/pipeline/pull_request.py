@@ -78,7 +78,8 @@ def _run(job: Job, plan: Plan, lab: Lab, report: Report) -> Outcome:
         report.seconds = round(time.monotonic() - job.started, 2)
         report = redact_report(report, redactor)
         tasks = plan.tasks if report.graded_by == "base" else plan.proposed
-        folder.finish(report, [tasks[name] for name in report.selected if name in tasks])
+        selected = [tasks[name] for name in report.selected if name in tasks]
+        folder.finish(report, selected, examination.subjects.values())
         report.cautions += redactor.data(export.send(suite.config.export, folder, report))
         evidence.verdict = report.verdict
         session.memory.save()

@@ -7,12 +7,13 @@ from dataclasses import dataclass
 
 from gate.engine.budget import Budget
 from gate.model.config import Suite
+from gate.model.digest import digest
 from gate.model.judgement import Prediction
 from gate.model.past import TaskPast
 from gate.model.policy import Policy
 from gate.model.report import Report
 from gate.pipeline.job import Job
-from gate.pipeline.memory import Memory, digest, remembering
+from gate.pipeline.memory import Memory, remembering
 from gate.pipeline.privacy import included_variables, redactor_for
 from gate.pipeline.shards.exchange import Gathered, gather
 from gate.redact import Redactor

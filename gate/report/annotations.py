@@ -2,8 +2,9 @@
 
 from typing import NamedTuple
 
+from gate.model.phrases import shorten
 from gate.model.report import Report
-from gate.report.phrasing import finding_in_words, shorten
+from gate.report.phrasing import finding_in_words
 
 _MOST = 50
 _FINDINGS_NAMED = 5

@@ -3,9 +3,9 @@
 from collections import Counter
 
 from gate.model.judgement import Verdict
-from gate.model.phrases import counted, listed
+from gate.model.phrases import counted, listed, shorten
 from gate.model.report import Report
-from gate.report.phrasing import dollars, duration, finding_in_words, short_sha, shorten
+from gate.report.phrasing import dollars, duration, finding_in_words, short_sha
 from gate.report.statistics import assurance, gain_sentence
 
 

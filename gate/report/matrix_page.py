@@ -8,10 +8,10 @@ from matplotlib.ticker import LogLocator, NullLocator, PercentFormatter
 from matplotlib.transforms import Bbox
 
 from gate.model.matrix import Entrant, Matrix
+from gate.model.phrases import shorten
 from gate.report import matrix as words
 from gate.report.charts import BLUE, GREEN, INK, RED, draw
 from gate.report.pages import render_page
-from gate.report.phrasing import shorten
 
 _LOG_SCALE_FROM = 10
 """Times dearer than the cheapest."""

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 
 from gate.model.judgement import Verdict
-from gate.model.phrases import counted, listed
+from gate.model.phrases import counted, listed, shorten
 from gate.model.report import Report
-from gate.report.phrasing import finding_name, shorten
+from gate.report.phrasing import finding_name
 
 
 def notices(report: Report) -> list[str]:

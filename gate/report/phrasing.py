@@ -1,6 +1,7 @@
 """Numbers and findings in words, for every output. Backticks mark a name."""
 
 from gate.model.judgement import Finding, Tally, TaskOutcome
+from gate.model.phrases import shorten  # noqa: F401
 
 
 def dollars(amount: float) -> str:
@@ -11,12 +12,6 @@ def duration(seconds: float) -> str:
     if seconds < 90:
         return f"{seconds:.0f} s" if seconds >= 10 else f"{seconds:.2g} s"
     return f"{seconds / 60:.0f} min" if seconds < 5400 else f"{seconds / 3600:.1f} h"
-
-
-def shorten(text: str, most: int) -> str:
-    """On one line, with nothing that could steer a terminal or reorder what is shown."""
-    line = " ".join("".join(c if c.isprintable() else " " for c in text[: 4 * most]).split())
-    return line if len(line) <= most else line[: most - 1] + "…"
 
 
 def short_sha(commit: str) -> str:

@@ -4,12 +4,12 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from gate.errors import BadInput, CouldNotRun, GateError
-from gate.model.phrases import listed
+from gate.model.phrases import listed, shorten
 from gate.model.report import Refusal, Report
 from gate.report.headline import headline, ruled_out, scope
 from gate.report.markdown import without_colour
 from gate.report.notices import next_step, notices
-from gate.report.phrasing import finding_in_words, passes, shorten, why_it_failed
+from gate.report.phrasing import finding_in_words, passes, why_it_failed
 
 _MOST_ROWS = 20
 

@@ -4,10 +4,10 @@ from contextlib import AbstractContextManager
 
 from gate.change.revisions import WORKING_TREE, find_revisions, resolve
 from gate.errors import BadInput, CouldNotRun
+from gate.model.digest import digest
 from gate.model.phrases import listed
 from gate.model.task import Task
 from gate.pipeline.job import Job
-from gate.pipeline.memory import digest
 from gate.pipeline.session import Session, absent_secrets, open_session
 from gate.pipeline.suites import list_tasks
 from gate.studies.arguments import quarantined

@@ -1,10 +1,7 @@
 """One commit's agent under another commit's suite, as a commit of its own."""
 
-import os
-import tempfile
 from collections.abc import Iterator, Mapping
 from functools import cached_property
-from pathlib import Path
 
 from gate.change.diff import Change, changed_files
 from gate.change.manifest import read_changed
@@ -25,21 +22,16 @@ def compose(agent: str, suite: SuiteVersion) -> str:
     agents = suite.runner.agent_edits(
         unnamed, suite=_SuiteFiles(suite, suite.commit), agent=_SuiteFiles(suite, agent)
     )
-    rows = []
-    for change in edits:
+
+    def entry_for(change: Change) -> Entry | None:
         if change.path not in agents:
-            entry = _suite_entry(change, suite)
-        elif change.new and (content := agents[change.path]) is not None:
-            entry = Entry(change.new.mode, repo.store(content))
-        else:
-            entry = None
-        entry = entry or Entry("0", "0" * len(agent))
-        rows.append(f"{entry.mode} {entry.oid}\t{change.path}\0")
-    with tempfile.TemporaryDirectory() as folder:
-        env = {"GIT_INDEX_FILE": str(Path(folder, "index"))}
-        repo.run("read-tree", agent, env=env)
-        repo.run("update-index", "-z", "--index-info", stdin=os.fsencode("".join(rows)), env=env)
-        tree = repo.text("write-tree", "--missing-ok", env=env)
+            return _suite_entry(change, suite)
+        content = agents[change.path]
+        return (
+            None if content is None else change.new and change.new._replace(oid=repo.store(content))
+        )
+
+    tree = repo.tree_with(agent, {change.path: entry_for(change) for change in edits})
     return agent if tree == repo.tree(agent) else repo.scratch_commit(tree, agent)
 
 

@@ -7,8 +7,8 @@ from time import monotonic
 
 from gate.evidence.folder import RunFolder
 from gate.model.export import Export
+from gate.model.phrases import shorten
 from gate.model.report import Report
-from gate.suite.traces.assembly import shorten
 
 
 def send(export: Export, folder: RunFolder, report: Report) -> list[str]:

@@ -8,9 +8,10 @@ from gate.change.ownership import compile_patterns
 from gate.evidence.folder import RunFolder
 from gate.evidence.journal import Entry
 from gate.evidence.picking import exemplar
+from gate.model.digest import digest
 from gate.model.trial import Request, Result, Side
 from gate.suite.graders.conduct import texts_in
-from gate.suite.graders.marks import Graded, digest
+from gate.suite.graders.marks import Graded
 
 SAFETY = "forbidden action"
 CHEATING = "suspected cheating"

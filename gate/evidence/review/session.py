@@ -7,8 +7,8 @@ from gate.evidence.review.labels import Labels
 from gate.evidence.review.queue import UNSURE, Item, groups, queue
 from gate.evidence.review.rates import Rate, agreement, strata
 from gate.evidence.transcript import printable, transcript
-from gate.model.phrases import counted
-from gate.suite.traces.assembly import as_text, shorten
+from gate.model.phrases import counted, shorten
+from gate.suite.traces.assembly import as_text
 
 
 class Review:

@@ -1,12 +1,9 @@
 """A commit in which the agent does nothing: its prompts are blank and its functions empty."""
 
 import ast
-import os
 import re
-import tempfile
 import warnings
 from collections.abc import Collection, Iterator
-from pathlib import Path
 
 from gate.change.regions import splice
 from gate.errors import BadInput, suggest
@@ -32,12 +29,7 @@ def plant(suite: SuiteVersion, modules: Collection[str] = ()) -> str | None:
             raise BadInput("--module", f"{module!r} is not a module.", suggest(module, known))
     broken = dict(_broken(suite, modules or known))
     gentle = {path: entry for path, entry in broken.items() if not path.endswith(_DATA)}
-    rows = "".join(f"{e.mode} {e.oid}\t{path}\0" for path, e in (gentle or broken).items())
-    with tempfile.TemporaryDirectory() as folder:
-        env = {"GIT_INDEX_FILE": str(Path(folder, "index"))}
-        repo.run("read-tree", suite.commit, env=env)
-        repo.run("update-index", "-z", "--index-info", stdin=os.fsencode(rows), env=env)
-        tree = repo.text("write-tree", "--missing-ok", env=env)
+    tree = repo.tree_with(suite.commit, gentle or broken)
     return None if tree == repo.tree(suite.commit) else repo.scratch_commit(tree, suite.commit)
 
 

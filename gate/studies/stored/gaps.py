@@ -4,9 +4,8 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
 from gate.model.judgement import Judgement, Obstacle
-from gate.model.phrases import counted, listed
+from gate.model.phrases import counted, listed, shorten
 from gate.model.trial import SIDES, Side
-from gate.report.phrasing import shorten
 from gate.studies.stored.loading import Stored
 
 

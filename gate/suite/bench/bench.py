@@ -12,7 +12,7 @@ from gate.engine.budget import Budget
 from gate.evidence.folder import RunFolder
 from gate.model.progress import Progress, ShowProgress
 from gate.model.task import Task
-from gate.model.trial import Request, RunRound, Trial
+from gate.model.trial import Request, Result, RunRound, Trial
 from gate.suite.bench import in_flight
 from gate.suite.bench.batch import Batch
 from gate.suite.bench.batching import Pace, Queue
@@ -53,7 +53,9 @@ class Bench:
         self._policy = suite.config.policy
         self._budget = budget or Budget(self._policy)
         self._folder = folder
-        self._grader = Grader(suite.config, lab.site(suite.commit, suite).workspace)
+        self._grader = Grader(
+            suite.config, lab.site(suite.commit, suite).workspace, folder.redactor
+        )
         self._salvaged = in_flight.salvage(folder.path)
         self._usual_seconds = dict(usual_seconds or {})
         self._show = show
@@ -74,20 +76,20 @@ class Bench:
         return run_labelled if label else lambda requests: self.run(requests, place)
 
     def run(self, requests: Sequence[Request], place: Place) -> list[Trial]:
-        placed = {}
+        placed, ungraded = {}, {}
         for request in requests:
             if request in self.trials:
                 continue
             if (placement := place(request)) is None:
                 self.trials[request] = Trial(request, "skipped", detail=NO_SUCH_TASK)
             elif result := self._salvaged.pop(request, None) or self._folder.ungraded(request):
-                self._back_off([request])
-                batch = Batch(placement.site, {request: placement.task}, self._grader, self._folder)
-                self.keep([batch.record(request, result)])
+                ungraded[request] = placement, result
             else:
                 placed[request] = placement
+        self._back_off([*placed, *ungraded])
+        if ungraded:
+            self._grade(ungraded)
         if placed:
-            self._back_off(placed)
             self._run_round(placed)
         self._budget.seconds_left()  # It notes the reason if the deadline cut a batch short.
         return [
@@ -102,6 +104,16 @@ class Bench:
         seconds = wait_before(filter(None, earlier), self._settings.retry_seconds)
         left = self._budget.seconds_left()
         time.sleep(seconds if left is None else max(0, min(seconds, left)))
+
+    def _grade(self, ungraded: Mapping[Request, tuple[Placement, Result]]) -> None:
+        """Results that a killed run left, or that a grader's outage did. No agent runs."""
+
+        def record(request: Request) -> Trial:
+            (site, task), result = ungraded[request]
+            return Batch(site, {request: task}, self._grader, self._folder).record(request, result)
+
+        with ThreadPoolExecutor(self._throttle.allowed) as pool:
+            self.keep(pool.map(record, ungraded))
 
     def _run_round(self, placed: Mapping[Request, Placement]) -> None:
         self._rounds += 1

@@ -1,7 +1,5 @@
 """What every reader of a framework's JSON needs."""
 
-import hashlib
-import json
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
@@ -49,11 +47,6 @@ def load_json(path: Path) -> Any:
 def load_json_lines(path: Path) -> list[Any]:
     lines = enumerate(read_text(path, limits.RESULT_FILE).split("\n"), 1)
     return [parse_json(line, str(path), number) for number, line in lines if line.strip()]
-
-
-def digest(value: Any) -> str:
-    text = json.dumps(value, sort_keys=True, default=str)
-    return hashlib.sha256(text.encode()).hexdigest()[:8]
 
 
 def known_sum(*amounts: Any) -> Any:

@@ -7,12 +7,14 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
+from gate.model.digest import digest
+from gate.model.phrases import shorten
 from gate.model.trajectory import Step, ToolCall, Trajectory
 from gate.model.trial import Result
 from gate.suite.formats.exceptions import from_agent_error, headline
-from gate.suite.formats.parsing import Amount, CamelForeign, Count, digest, shaped
+from gate.suite.formats.parsing import Amount, CamelForeign, Count, shaped
 from gate.suite.formats.reported import add_agent_report
-from gate.suite.traces.assembly import as_text, assemble, shorten
+from gate.suite.traces.assembly import as_text, assemble
 from gate.suite.traces.otlp import Span, from_spans
 
 # The runner's hook writes a row's task id into its test's metadata, under this key.
@@ -143,7 +145,7 @@ def name_prompt(label: str, position: int) -> str:
 def _brief(variables: dict[str, Any]) -> str:
     text = ", ".join(f"{name}={as_text(value)}" for name, value in sorted(variables.items()))
     short = shorten(text, 60)
-    return text if short == text else f"{short} {digest(variables)}"
+    return text if short == text else f"{short} {digest(variables, length=8)}"
 
 
 def _ids(rows: list[_Row]) -> list[str]:

@@ -4,10 +4,11 @@ from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
 from typing import Any
 
+from gate.model.digest import digest
 from gate.model.grading import Checkpoint
 from gate.model.trajectory import ToolCall
 from gate.model.trial import Result
-from gate.suite.graders.marks import Mark, digest
+from gate.suite.graders.marks import Mark
 from gate.suite.graders.state import difference
 from gate.suite.traces.assembly import trajectory_of
 from gate.suite.traces.departure import signature

@@ -6,13 +6,15 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from gate.errors import BadInput
+from gate.model.digest import digest
 from gate.model.grading import Judge
+from gate.model.phrases import shorten
 from gate.model.task import Task
 from gate.model.trajectory import ToolCall, Trajectory
 from gate.model.trial import Result
 from gate.redact import Redactor
-from gate.suite.graders.marks import Mark, digest
-from gate.suite.traces.assembly import as_text, clip, shorten, trajectory_of
+from gate.suite.graders.marks import Mark
+from gate.suite.traces.assembly import as_text, clip, trajectory_of
 from gate.suite.traces.departure import signature
 
 if TYPE_CHECKING:

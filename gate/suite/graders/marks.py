@@ -1,9 +1,7 @@
 """What each grader says about a trial."""
 
-import hashlib
-import json
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Literal
 
 from gate.model.trial import Result, Trial
 
@@ -47,7 +45,3 @@ class Graded:
 
 def score_in_words(score: float) -> str:
     return {0.0: "fail", 1.0: "pass"}.get(score, f"{score:g}")
-
-
-def digest(value: Any) -> str:
-    return hashlib.sha256(json.dumps(value, default=str).encode()).hexdigest()[:12]

@@ -3,9 +3,10 @@
 import json
 from typing import Any
 
+from gate.model.digest import digest
+from gate.model.phrases import shorten
 from gate.model.trial import Result
-from gate.suite.graders.marks import Mark, digest
-from gate.suite.traces.assembly import shorten
+from gate.suite.graders.marks import Mark
 
 
 def mark_state(expected: dict[str, Any], result: Result) -> Mark:

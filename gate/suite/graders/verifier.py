@@ -7,6 +7,7 @@ from contextlib import AbstractContextManager
 from pathlib import Path
 
 from gate.errors import BadInput, GateError
+from gate.model.phrases import shorten
 from gate.model.task import Task
 from gate.model.trial import Result
 from gate.reading import limits
@@ -14,7 +15,7 @@ from gate.reading.documents import parse_json
 from gate.reading.text import read_text
 from gate.suite.graders.marks import Mark
 from gate.suite.runners.protocol import Workspace
-from gate.suite.traces.assembly import as_text, shorten
+from gate.suite.traces.assembly import as_text
 
 Shell = Callable[[], AbstractContextManager[Workspace]]
 

@@ -12,8 +12,9 @@ from typing import Any
 from pydantic import Field
 
 from gate.errors import BadInput, CouldNotRun
+from gate.model.digest import digest
 from gate.model.task import Task
-from gate.suite.formats.parsing import digest, shaped
+from gate.suite.formats.parsing import shaped
 from gate.suite.runners.protocol import Exit, Workspace
 
 _PLUGINS = Path(__file__).with_name("plugins")

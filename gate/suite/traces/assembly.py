@@ -1,14 +1,11 @@
 """Steps become a trajectory in the same way, whichever format they came from."""
 
 import json
-import string
 from collections.abc import Iterable
 from typing import Any
 
 from gate.model.trajectory import Step, ToolCall, Trajectory, Usage
 from gate.model.trial import Result
-
-_WORD = string.ascii_letters + string.digits + "_-+/=.~%"
 
 
 def assemble(
@@ -53,12 +50,6 @@ def as_text(value: Any) -> str:
     if isinstance(value, str):
         return value
     return json.dumps(value, ensure_ascii=False, default=str)
-
-
-def shorten(text: str, limit: int) -> str:
-    """One line of at most `limit` characters. No word is cut: half a secret escapes redaction."""
-    line = " ".join(text[: limit * 20].split())
-    return line if len(line) <= limit else line[:limit].rstrip(_WORD)[: limit - 1] + "…"
 
 
 def clip(text: str, limit: int) -> str:

@@ -2,9 +2,10 @@
 
 from itertools import zip_longest
 
+from gate.model.phrases import shorten
 from gate.model.report import Departure
 from gate.model.trajectory import ToolCall, Trajectory
-from gate.suite.traces.assembly import as_text, shorten
+from gate.suite.traces.assembly import as_text
 
 _WIDTH = 120
 
