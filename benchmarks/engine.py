@@ -21,6 +21,13 @@ from benchmarks.engine_simulation import (
 
 # The two packages take far longer for a pull request, so they get this share of them.
 PACKAGE_SHARE = 0.2
+# Labels that would collide if they sat below their point.
+LABELS = {
+    "any pass turned fail": ((0, 7), "center"),
+    "gate": ((-7, -8), "right"),
+    "gate, no history": ((7, -8), "left"),
+    "n8n's rule": ((0, -26), "center"),
+}
 
 
 class Cell(NamedTuple):
@@ -51,12 +58,13 @@ def plot(table, path):
         trials, careful = row["harmless"].trials, wrong <= 0.02
         colour = "#0969da" if name.startswith("gate") else "#57606a" if careful else "#cf222e"
         axes.scatter(trials, caught, color=colour, marker="o" if careful else "x")
+        offset, align = LABELS.get(name, ((0, -23), "center"))
         axes.annotate(
             f"{name}\n{wrong:.1%} wrongly blocked",
             (trials, caught),
-            xytext=(0, 7 if name in ("any pass turned fail", "ten runs a side") else -23),
+            xytext=offset,
             textcoords="offset points",
-            ha="center",
+            ha=align,
             fontsize=8,
             color=colour,
         )

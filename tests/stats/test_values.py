@@ -76,7 +76,7 @@ def test_sign_flips_match_scipy_with_ties(seed):
 
 
 def test_sign_flips_are_exact_while_that_is_quick_and_normal_beyond():
-    values = [(number * 2311 % 27720 - 9000) / 27720 for number in range(1, 31)]
+    values = [(number * 2311 % 27720 - 13000) / 27720 for number in range(1, 31)]
     sums = [sum(signed) for signed in product(*((value, -value) for value in values[:12]))]
     exact = sum(abs(total) >= abs(sum(values[:12])) - 1e-9 for total in sums) / len(sums)
     assert sign_flip_p(values[:12]) == pytest.approx(exact)
