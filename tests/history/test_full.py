@@ -52,6 +52,16 @@ def test_a_break_stays_red_until_it_is_approved_and_is_searched_for_once(team):
     assert (after.code, causes(after)) == (0, {})
 
 
+def test_a_local_gate_is_carried_over_by_its_trees(team):
+    team.edit("search", "faster")
+    team.gate(body="```predictions\n- {expect: keep, tasks: [lookup]}\n```")
+    team.land()
+    team.full()
+    assert [change.predictions for change in recorded(team, ChangeRecord)] == [
+        [("lookup", "keep", "held")]
+    ]
+
+
 def test_only_the_default_branch_is_recorded(team):
     team.git("checkout", "-q", "-b", "idea")
     team.merge("prompt")

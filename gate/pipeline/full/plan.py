@@ -8,13 +8,13 @@ from gate.change.revisions import resolve
 from gate.engine.log import SCREEN
 from gate.errors import BadInput, CouldNotRun
 from gate.history.baseline import Baseline, Reference
+from gate.model.digest import digest
 from gate.model.past import Past, TaskPast
 from gate.model.phrases import listed
 from gate.model.subject import Subject
 from gate.model.task import Task, matching
 from gate.model.trial import Request
 from gate.pipeline.job import Job
-from gate.pipeline.memory import digest
 from gate.pipeline.session import absent_secrets
 from gate.pipeline.suites import list_tasks
 from gate.suite.bench.bench import Placement

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from gate.history.overview import flaky_tasks
 from gate.history.screening import screen
 from gate.history.store import History
+from gate.model.digest import digest
 from gate.model.history import RunRecord
 from gate.model.judgement import Verdict
 from gate.model.screening import Screening
@@ -13,7 +14,6 @@ from gate.pipeline.full.ledger import redacted
 from gate.pipeline.full.plan import Inventory, check_secrets, head_suite
 from gate.pipeline.full.sampling import by_task, until_scored
 from gate.pipeline.job import Job
-from gate.pipeline.memory import digest
 from gate.pipeline.session import open_session
 from gate.suite.lab.site import Lab
 
