@@ -59,11 +59,15 @@ def deliver(
     report: Report, json_file: Path | None, markdown_file: Path | None, folder: Path | None = None
 ) -> NoReturn:
     """Write the report's outputs, and exit with its code."""
-    if json_file:
-        json_file.write_text(report.model_dump_json(indent=2) + "\n", encoding="utf-8")
     if markdown_file:
         from gate.report.comment import render_comment
 
         markdown_file.write_text(render_comment(report), encoding="utf-8")
-    print(terminal.render(report, folder), file=sys.stderr if report.refusal else sys.stdout)
+    finish(report, json_file, terminal.render(report, folder))
+
+
+def finish(report: Report, json_file: Path | None, text: str) -> NoReturn:
+    if json_file:
+        json_file.write_text(report.model_dump_json(indent=2) + "\n", encoding="utf-8")
+    print(text, file=sys.stderr if report.refusal else sys.stdout)
     raise typer.Exit(report.exit_code)

@@ -11,7 +11,6 @@ from typing import Any
 
 from github.Repository import Repository
 
-from gate.cli.progress import log_lines
 from gate.errors import BadInput
 from gate.git import Repo
 from gate.github.client import Client
@@ -19,6 +18,7 @@ from gate.github.inputs import Inputs, read_inputs
 from gate.github.runner import Runner
 from gate.github.workspace import git_environment
 from gate.pipeline.job import Job
+from gate.pipeline.progress import log_lines
 
 
 class Context:

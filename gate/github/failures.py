@@ -9,7 +9,7 @@ from gate.github.context import Context
 from gate.model.judgement import Obstacle
 from gate.model.report import Report
 from gate.pipeline.conclusion import add_failure, settle
-from gate.pipeline.privacy import redact_report
+from gate.pipeline.privacy import redacted
 from gate.redact import Redactor
 from gate.suite.version import load_suite
 
@@ -40,4 +40,4 @@ def failure_report(context: Context, error: BaseException, base: str | None = No
         message = "The gate itself failed. Please report this, with the job's log."
         report.obstacles = [Obstacle(kind="failure", message=message)]
     settle(report, [])
-    return redact_report(report, Redactor(context.environ))
+    return redacted(report, Redactor(context.environ))

@@ -1,8 +1,5 @@
 """The action on the default branch: a full run, or on a push only the record of what was merged."""
 
-from pathlib import Path
-
-from gate.cli.progress import log_lines
 from gate.github.client import ApiFailure
 from gate.github.context import Context
 from gate.github.issue import update_issue
@@ -15,27 +12,19 @@ from gate.pipeline.job import Job
 _TRUSTED_EVENTS = ("schedule", "workflow_dispatch", "push")
 
 
-def run_full(context: Context, shards: Path | None = None) -> FullReport:
+def full_job(context: Context) -> Job:
+    return context.job("", context.variable("GITHUB_SHA"), out=context.folder / "run")
+
+
+def run_full(context: Context) -> FullReport:
     inputs, commit = context.inputs, context.variable("GITHUB_SHA")
     branch = context.environ.get("GITHUB_REF", "").removeprefix("refs/heads/")
     trusted = context.event_name in _TRUSTED_EVENTS and _is_default(context, branch)
     carry_only = context.event_name == "push" and inputs.command != "full"
     if carry_only and not trusted:
         return FullReport(name=inputs.name, head=commit)
-    job = Job(
-        context.repo,
-        base="",
-        head=commit,
-        config_path=inputs.config,
-        name=inputs.name,
-        seed=inputs.seed,
-        out=context.folder / "run",
-        shards=shards,
-        show=log_lines(),
-        environ=context.environ,
-    )
     report = gate_full(
-        job,
+        full_job(context),
         "push" if trusted else "none",
         lookup=github_lookup(context, branch) if trusted else None,
         carry_only=carry_only,

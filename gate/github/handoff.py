@@ -8,7 +8,7 @@ from gate.github.ruling import Ruling
 from gate.github.target import Target
 from gate.model.report import Report
 from gate.pipeline.conclusion import settle
-from gate.pipeline.privacy import redact_report
+from gate.pipeline.privacy import redacted
 from gate.reading import limits
 from gate.redact import Redactor
 from gate.report.comment import render_comment
@@ -67,4 +67,4 @@ def _checked(context: Context, target: Target, report: Report) -> Report:
         render_comment(report)
     except (ArithmeticError, LookupError, TypeError, ValueError):
         raise CouldNotRun("The job's result is not valid.") from None
-    return redact_report(report, Redactor(context.environ))
+    return redacted(report, Redactor(context.environ))

@@ -6,10 +6,8 @@ So any two versions of the branch merge as their union, and parallel writers los
 import contextlib
 import fcntl
 import hashlib
-import os
 import random
 import re
-import tempfile
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import UTC, datetime
@@ -20,7 +18,7 @@ from typing import TypeVar
 from pydantic import ValidationError
 
 from gate.errors import CouldNotRun
-from gate.git import Repo
+from gate.git import Entry, Repo
 from gate.history import remote
 from gate.history.remote import BRANCH, LOCAL, TRACKING
 from gate.model.history import Approval, ChangeRecord, Lesson, RunRecord, Stored
@@ -138,12 +136,7 @@ class History:
         if len(tips) == 1 and not added:
             return tips[0]
         files = {"README.md": self.repo.store(_README), **self._union(tips), **added}
-        rows = "".join(f"100644 {oid}\t{path}\0" for path, oid in files.items())
-        with tempfile.TemporaryDirectory() as folder:
-            env = {"GIT_INDEX_FILE": str(Path(folder, "index"))}
-            update = ["-c", "core.splitIndex=false", "update-index", "-z", "--index-info"]
-            self.repo.run(*update, stdin=os.fsencode(rows), env=env)
-            tree = self.repo.text("write-tree", env=env)
+        tree = self.repo.tree_with(None, {p: Entry("100644", oid) for p, oid in files.items()})
         parents = [word for tip in tips for word in ("-p", tip)]
         # Pushed with a person's token, the commit would otherwise start their push workflows.
         options = ["--no-gpg-sign", "-m", f"{message} [skip ci]", *parents]

@@ -1,6 +1,6 @@
 """An eval task."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from fnmatch import filter as filter_names
 from typing import Any
 
@@ -9,6 +9,7 @@ from pydantic import ConfigDict
 from gate.model.base import Name, Names, Settings
 from gate.model.digest import digest
 from gate.model.grading import Oracle
+from gate.model.policy import Policy
 
 REGRESSION_SET = "regression"
 
@@ -52,3 +53,8 @@ def matching(pattern: str, task_ids: Collection[str]) -> list[str]:
     if "*" not in pattern and "?" not in pattern:
         return []
     return filter_names(task_ids, pattern.replace("[", "[[]"))
+
+
+def quarantined(tasks: Iterable[Task], policy: Policy) -> set[str]:
+    ids = {task.id for task in tasks if not task.critical}
+    return {task for pattern in policy.quarantine for task in matching(pattern, ids)}

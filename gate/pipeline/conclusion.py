@@ -2,18 +2,22 @@
 
 import shlex
 from collections.abc import Sequence
+from typing import Literal
 
 from gate.change.manifest import with_lines
 from gate.change.revisions import WORKING_TREE
 from gate.engine.verdict import verdict_of
 from gate.errors import BadInput, CouldNotRun, GateError
-from gate.model.digest import digest
 from gate.model.evidence import Evidence
 from gate.model.judgement import Judgement, Obstacle, Verdict
 from gate.model.phrases import listed
 from gate.model.report import Acceptance, Reason, Refusal, Report
 from gate.pipeline.job import Job
+from gate.pipeline.memory import change_key
 from gate.pipeline.planning import Plan
+from gate.pipeline.session import MissingSecrets
+
+_UNREACHABLE = "The history could not be fetched, so learned touches may be missing."
 
 
 def describe_plan(job: Job, plan: Plan) -> Report:
@@ -32,7 +36,7 @@ def describe_plan(job: Job, plan: Plan) -> Report:
         mode=plan.suites.official.config.policy.mode,
         base=revisions.base,
         head=revisions.head_name,
-        key=digest(trees, job.config_path, job.name, length=20),
+        key=change_key(job, *trees),
         manifest=plan.manifest,
         suite_size=len(plan.tasks),
         selected=list(reasons),
@@ -42,6 +46,7 @@ def describe_plan(job: Job, plan: Plan) -> Report:
         acceptances=list(job.acceptances),
         calibration=plan.past.calibration,
         cautions=[
+            *([_UNREACHABLE] if plan.past.unreachable else []),
             *([adopted] if plan.suites.adopted else []),
             *([f"Damaged history records were skipped: {listed(damaged)}."] if damaged else []),
         ],
@@ -90,8 +95,11 @@ def add_failure(report: Report, error: GateError) -> None:
     if isinstance(error, BadInput):
         report.refusal = Refusal.of(error)
     else:
+        kind: Literal["secrets", "failure"] = (
+            "secrets" if isinstance(error, MissingSecrets) else "failure"
+        )
         output = error.output if isinstance(error, CouldNotRun) else ""
-        report.obstacles.append(Obstacle(kind="failure", message=str(error), output=output))
+        report.obstacles.append(Obstacle(kind=kind, message=str(error), output=output))
 
 
 def settle(report: Report, acceptances: Sequence[Acceptance]) -> None:

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
+from gate.bench.bench import Bench, Place, Placement
 from gate.engine.judge import judge
 from gate.model.evidence import Evidence
 from gate.model.judgement import Judgement, Obstacle
@@ -14,7 +15,6 @@ from gate.model.task import Task
 from gate.model.trial import Request, RunRound
 from gate.pipeline.planning import Plan
 from gate.pipeline.rehearsal import rehearse
-from gate.suite.bench.bench import Bench, Place, Placement
 from gate.suite.compose import compose
 from gate.suite.lab.site import Lab
 

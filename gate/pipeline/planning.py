@@ -97,7 +97,7 @@ def make_plan(job: Job, lab: Lab) -> Plan:
     _check_smoke(plan)
     tasks = list(plan.tasks.values())
     if affected or plan.predictions:
-        plan.past = recall(job.repo, tasks, job.name)
+        plan.past = recall(job.repo, tasks, job.name, revisions.base)
     plan.selection = select(
         tasks,
         manifest,

@@ -3,13 +3,16 @@
 import re
 from collections.abc import Mapping
 from dataclasses import replace
+from typing import TypeVar
 
 from gate.git import Repo
+from gate.model.base import Record
 from gate.model.config import Suite
-from gate.model.report import Report
 from gate.model.trial import Trial
 from gate.redact import Redactor
 from gate.suite.lab.checkout import included_files
+
+R = TypeVar("R", bound=Record)
 
 _ASSIGNMENT = re.compile(r"""^\s*(?:export\s+)?(\w+)\s*=\s*["']?([^"'\s]+)""", re.MULTILINE)
 
@@ -26,10 +29,10 @@ def redactor_for(repo: Repo, suite: Suite, environ: Mapping[str, str]) -> Redact
     return Redactor(variables, declared=suite.secrets)
 
 
-def redact_report(report: Report, redactor: Redactor) -> Report:
-    if not redactor.finds(report.model_dump_json()):
-        return report
-    return Report.model_validate(redactor.data(report.model_dump(mode="json")))
+def redacted(record: R, redactor: Redactor) -> R:
+    if not redactor.finds(record.model_dump_json()):
+        return record
+    return record.model_validate(redactor.data(record.model_dump(mode="json")))
 
 
 def redact_trial(trial: Trial, redactor: Redactor) -> Trial:

@@ -5,17 +5,15 @@ import time
 from dataclasses import replace
 
 from gate.errors import GateError
-from gate.evidence import export, provenance
-from gate.evidence.folder import RunFolder
-from gate.model.judgement import Obstacle
-from gate.model.phrases import listed
+from gate.evidence import export
 from gate.model.report import Report
 from gate.pipeline import conclusion
 from gate.pipeline.examination import Examination
 from gate.pipeline.job import Job, Outcome
 from gate.pipeline.planning import Plan, make_plan
-from gate.pipeline.privacy import redact_report, redact_trial, redactor_for
-from gate.pipeline.session import absent_secrets, open_session
+from gate.pipeline.privacy import redact_trial, redacted, redactor_for
+from gate.pipeline.run_manifest import add_provenance
+from gate.pipeline.session import check_secrets, open_session
 from gate.redact import Redactor
 from gate.suite.lab.site import Lab
 from gate.suite.version import SuiteVersion, load_suite
@@ -30,10 +28,8 @@ def gate_change(job: Job, *, plan_only: bool = False) -> Outcome:
             suite = plan.suites.official
             outcome = Outcome(conclusion.describe_plan(job, plan))
             if not plan_only and plan.needs_trials:
-                if not (absent := absent_secrets(job, suite.config.suite)):
-                    return _run(job, plan, lab, outcome.report)
-                message = f"The suite needs {listed(absent)}, which this run does not have."
-                outcome.report.obstacles.append(Obstacle(kind="secrets", message=message))
+                check_secrets(job, suite)
+                return _run(job, plan, lab, outcome.report)
         except GateError as error:
             conclusion.add_failure(outcome.report, error)
             suite = suite or _base_suite(job)
@@ -44,7 +40,7 @@ def gate_change(job: Job, *, plan_only: bool = False) -> Outcome:
     redactor = (
         redactor_for(job.repo, suite.config.suite, job.environ) if suite else Redactor(job.environ)
     )
-    return Outcome(redact_report(report, redactor))
+    return Outcome(redacted(report, redactor))
 
 
 def _base_suite(job: Job) -> SuiteVersion | None:
@@ -74,9 +70,10 @@ def _run(job: Job, plan: Plan, lab: Lab, report: Report) -> Outcome:
         if job.without_secrets:
             conclusion.doubt_missing_keys(report)
         conclusion.settle(report, job.acceptances)
-        _add_evidence(report, job, plan, folder)
+        report.departures = folder.departures(report.regressions[:20])
+        add_provenance(report, job, suite.config, plan.sides, plan.tasks.values(), folder)
         report.seconds = round(time.monotonic() - job.started, 2)
-        report = redact_report(report, redactor)
+        report = redacted(report, redactor)
         tasks = plan.tasks if report.graded_by == "base" else plan.proposed
         selected = [tasks[name] for name in report.selected if name in tasks]
         folder.finish(report, selected, examination.subjects.values())
@@ -85,19 +82,3 @@ def _run(job: Job, plan: Plan, lab: Lab, report: Report) -> Outcome:
         session.memory.save()
     trials = [redact_trial(trial, redactor) for trial in session.bench.trials.values()]
     return Outcome(report, replace(evidence, trials=trials), folder.path)
-
-
-def _add_evidence(report: Report, job: Job, plan: Plan, folder: RunFolder) -> None:
-    base, head = ({p: e.oid for p, e in job.repo.files(commit).items()} for commit in plan.sides)
-    report.departures = folder.departures(report.regressions[:20])
-    report.provenance = provenance.describe(
-        plan.suites.official.config,
-        commits={"base": report.base, "head": report.head},
-        blobs={"base": base, "head": head},
-        changed_modules=report.manifest.changed_modules,
-        tasks=plan.tasks.values(),
-        seed=report.seed,
-        environment=job.environ,
-        models=folder.models(),
-    )
-    report.cautions += provenance.cautions(report.provenance)

@@ -1,27 +1,19 @@
 """A change to the suite alone has no agent to compare. Does the new suite load and run?"""
 
+from gate.bench.retrying import last_attempts, until_scored
 from gate.model.judgement import Judgement, Obstacle, Tally, TaskOutcome
 from gate.model.phrases import counted, listed
-from gate.model.task import matching
+from gate.model.task import quarantined
 from gate.model.trial import Request, RunRound, Trial
 from gate.pipeline.planning import Plan
-
-_ATTEMPTS = 4
 
 
 def rehearse(plan: Plan, run: RunRound) -> Judgement:
     """Run the edited tasks once. Failing is no fault here: a stricter task is an honest change."""
-    judgement = Judgement()
-    latest: dict[str, Trial] = {}
-    waiting = _edited_tasks(plan)
-    while waiting and judgement.rounds < _ATTEMPTS:
-        trials = run([Request(task, "head", "rehearse", 0, judgement.rounds) for task in waiting])
-        latest |= {trial.request.task: trial for trial in trials}
-        waiting = [trial.request.task for trial in trials if trial.status == "void"]
-        judgement.rounds += 1
-        judgement.trials += sum(trial.status != "unrun" for trial in trials)
-    judgement.tasks = [_outcome(trial) for trial in latest.values()]
-    if stuck := [trial for trial in latest.values() if trial.status in ("void", "unrun")]:
+    requests = [Request(task, "head", "rehearse") for task in _edited_tasks(plan)]
+    latest = last_attempts(until_scored(run, requests))
+    judgement = Judgement(tasks=[_outcome(trial) for trial in latest])
+    if stuck := [trial for trial in latest if trial.status in ("void", "unrun")]:
         tasks = [trial.request.task for trial in stuck]
         message = f"The edited suite could not run {listed(tasks)}. {stuck[0].detail}"
         obstacle = Obstacle(kind="errors", message=message, tasks=tasks, output=stuck[0].output)
@@ -34,8 +26,7 @@ def rehearse(plan: Plan, run: RunRound) -> Judgement:
 
 def _edited_tasks(plan: Plan) -> list[str]:
     """Where no task's own definition changed, the edit is to code that all of them share."""
-    quarantine = plan.suites.official.config.policy.quarantine
-    excused = {task for pattern in quarantine for task in matching(pattern, plan.proposed)}
+    excused = quarantined(plan.proposed.values(), plan.suites.official.config.policy)
     excused |= {task for task, past in plan.past.tasks.items() if past.dead}
     tasks = [task for task in plan.proposed.values() if task.id not in excused]
     edited = [task for task in tasks if task.fingerprint() != plan.tasks[task.id].fingerprint()]

@@ -5,11 +5,13 @@ import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
+from gate.bench.bench import NO_SUCH_TASK, Bench
 from gate.engine.budget import Budget
-from gate.model.config import Suite
+from gate.errors import CouldNotRun
 from gate.model.digest import digest
 from gate.model.judgement import Prediction
 from gate.model.past import TaskPast
+from gate.model.phrases import listed
 from gate.model.policy import Policy
 from gate.model.report import Report
 from gate.pipeline.job import Job
@@ -17,7 +19,6 @@ from gate.pipeline.memory import Memory, remembering
 from gate.pipeline.privacy import included_variables, redactor_for
 from gate.pipeline.shards.exchange import Gathered, gather
 from gate.redact import Redactor
-from gate.suite.bench.bench import NO_SUCH_TASK, Bench
 from gate.suite.lab.site import Lab
 from gate.suite.version import SuiteVersion
 
@@ -38,9 +39,14 @@ class Session:
         report.obstacles[:0] = self.shards.obstacles
 
 
-def absent_secrets(job: Job, suite: Suite) -> list[str]:
-    known = {**included_variables(job.repo, suite), **job.environ}
-    return [name for name in suite.secrets if not known.get(name)]
+class MissingSecrets(CouldNotRun):
+    """A variable under `suite.secrets` is unset."""
+
+
+def check_secrets(job: Job, suite: SuiteVersion) -> None:
+    known = {**included_variables(job.repo, suite.config.suite), **job.environ}
+    if absent := [name for name in suite.config.suite.secrets if not known.get(name)]:
+        raise MissingSecrets(f"The suite needs {listed(absent)}, which this run does not have.")
 
 
 def usual_seconds(past: Mapping[str, TaskPast]) -> dict[str, float]:

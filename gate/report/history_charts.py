@@ -1,23 +1,18 @@
 """The charts of the history page, as `data:` addresses. No text of a user's is drawn in them."""
 
-import base64
-import io
 from collections.abc import Callable, Iterable, Sequence
 from datetime import datetime
 from itertools import accumulate
 
-import matplotlib
 from matplotlib.axes import Axes
 from matplotlib.dates import AutoDateLocator, ConciseDateFormatter, date2num
-from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter, StrMethodFormatter
 
 from gate.model.history import Observed
 from gate.model.overview import Overview
+from gate.report.charts import BLUE, GREEN, INK, RED, draw
 from gate.report.incidents import change_name
 
-# These read on a light page and on a dark one.
-_INK, _BLUE, _RED, _GREEN = "#7d8590", "#388bfd", "#e5534b", "#3fa45b"
 _LABELLED_CULPRITS = 12
 
 
@@ -32,31 +27,23 @@ def charts(overview: Overview) -> dict[str, str]:
 
 
 def _draw(overview: Overview, plot: Callable[[Axes, Overview], None], width: float) -> str:
-    style = matplotlib.rc_context({"text.color": _INK, "svg.hashsalt": "gate", "font.size": 10})
-    with style:
-        figure = Figure(figsize=(width, 3.2), layout="constrained")
-        axes = figure.add_subplot()
+    def over_time(axes: Axes) -> None:
         plot(axes, overview)
         locator = AutoDateLocator(minticks=3, maxticks=int(width) + 1)  # type: ignore[no-untyped-call]
         axes.xaxis.set_major_locator(locator)
         axes.xaxis.set_major_formatter(ConciseDateFormatter(locator))  # type: ignore[no-untyped-call]
-        axes.tick_params(colors=_INK, length=0, pad=6)
-        axes.grid(axis="y", color=_INK, alpha=0.25)
-        axes.set_frame_on(False)
-        figure.legend(loc="outside upper left", ncols=5, frameon=False)
-        image = io.BytesIO()
-        figure.savefig(image, format="svg", transparent=True, metadata={"Date": None})
-    return f"data:image/svg+xml;base64,{base64.b64encode(image.getvalue()).decode()}"
+
+    return draw(over_time, width)
 
 
 def _pass_rate(axes: Axes, overview: Overview) -> None:
     days = _days(at for at, _ in overview.rates)
     rate, low, high = zip(*(rate for _, rate in overview.rates), strict=True)
-    axes.plot(days, rate, color=_BLUE, marker="o", markersize=3, label="Pass rate")
+    axes.plot(days, rate, color=BLUE, marker="o", markersize=3, label="Pass rate")
     if len(days) > 1:
-        axes.fill_between(days, low, high, color=_BLUE, alpha=0.18, lw=0, label="95% interval")
+        axes.fill_between(days, low, high, color=BLUE, alpha=0.18, lw=0, label="95% interval")
     else:
-        axes.vlines(days, low, high, color=_BLUE, alpha=0.4, label="95% interval")
+        axes.vlines(days, low, high, color=BLUE, alpha=0.4, label="95% interval")
         axes.set_xlim(days[0] - 3, days[0] + 3)
     axes.set_ylim(max(-0.05, min(low) - 0.1), min(1.03, max(high) + 0.05))
     axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
@@ -68,27 +55,27 @@ def _pass_rate(axes: Axes, overview: Overview) -> None:
 
     blamed = {lesson.commit for lesson in overview.lessons}
     culprits = [change for change in overview.changes if change.commit in blamed]
-    mark(_days(change.at for change in overview.changes), 0.05, _INK, "Merged change")
+    mark(_days(change.at for change in overview.changes), 0.05, INK, "Merged change")
     few = len(culprits) <= _LABELLED_CULPRITS
-    mark(_days(change.at for change in culprits), 1 if few else 0.12, _RED, "Culprit")
-    mark(_days(approval.at for approval in overview.approvals), 1, _GREEN, "Baseline", "--")
+    mark(_days(change.at for change in culprits), 1 if few else 0.12, RED, "Culprit")
+    mark(_days(approval.at for approval in overview.approvals), 1, GREEN, "Baseline", "--")
     for change in culprits if few else []:
         place, edge = (_days([change.at])[0], 0.08), axes.get_xaxis_transform()
-        axes.text(*place, change_name(change), color=_RED, rotation=90, ha="right", transform=edge)
+        axes.text(*place, change_name(change), color=RED, rotation=90, ha="right", transform=edge)
 
 
 def _cost(axes: Axes, overview: Overview) -> None:
-    _running_total(axes, overview.runs, [r.cost_usd for r in overview.runs], _BLUE, "Full runs")
+    _running_total(axes, overview.runs, [r.cost_usd for r in overview.runs], BLUE, "Full runs")
     gated = overview.gated
-    _running_total(axes, gated, [c.cost_usd for c in gated], _GREEN, "Gates of merged changes")
+    _running_total(axes, gated, [c.cost_usd for c in gated], GREEN, "Gates of merged changes")
     axes.yaxis.set_major_formatter(StrMethodFormatter("${x:,g}"))
 
 
 def _trials(axes: Axes, overview: Overview) -> None:
     gated = overview.gated
-    _running_total(axes, gated, [c.trials for c in gated], _BLUE, "Run by gates")
+    _running_total(axes, gated, [c.trials for c in gated], BLUE, "Run by gates")
     saved = [change.suite_size - change.selected for change in gated]
-    _running_total(axes, gated, saved, _GREEN, "Saved by selection")
+    _running_total(axes, gated, saved, GREEN, "Saved by selection")
     axes.yaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
 
 

@@ -1,7 +1,6 @@
 """Numbers and findings in words, for every output. Backticks mark a name."""
 
 from gate.model.judgement import Finding, Tally, TaskOutcome
-from gate.model.phrases import shorten  # noqa: F401
 
 
 def dollars(amount: float) -> str:

@@ -1,15 +1,6 @@
-"""What the studies make of options and of the policy."""
-
-from collections.abc import Sequence
+"""What the studies make of their options."""
 
 from gate.errors import BadInput
-from gate.model.policy import Policy
-from gate.model.task import Task, matching
-
-
-def quarantined(tasks: Sequence[Task], policy: Policy) -> set[str]:
-    ids = {task.id for task in tasks if not task.critical}
-    return {task for pattern in policy.quarantine for task in matching(pattern, ids)}
 
 
 def share(option: str, value: float, *, ends: bool = True) -> float:

@@ -5,12 +5,10 @@ from contextlib import AbstractContextManager
 from gate.change.revisions import WORKING_TREE, find_revisions, resolve
 from gate.errors import BadInput, CouldNotRun
 from gate.model.digest import digest
-from gate.model.phrases import listed
-from gate.model.task import Task
+from gate.model.task import Task, quarantined
 from gate.pipeline.job import Job
-from gate.pipeline.session import Session, absent_secrets, open_session
+from gate.pipeline.session import Session, check_secrets, open_session
 from gate.pipeline.suites import list_tasks
-from gate.studies.arguments import quarantined
 from gate.suite.lab.site import Lab
 from gate.suite.version import SuiteVersion, load_suite
 
@@ -45,7 +43,6 @@ def workshop(
     job: Job, lab: Lab, suite: SuiteVersion, purpose: str
 ) -> AbstractContextManager[Session]:
     """A bench with a run folder of its own. An unfinished study carries on from its trials."""
-    if absent := absent_secrets(job, suite.config.suite):
-        raise CouldNotRun(f"The suite needs {listed(absent)}, which this run does not have.")
+    check_secrets(job, suite)
     key = f"{purpose}-{digest(job.repo.tree(suite.commit), job.config_path)}"
     return open_session(job, lab, suite, key, past={})

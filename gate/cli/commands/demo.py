@@ -13,9 +13,9 @@ def command(
     import tempfile
 
     from gate import demo
-    from gate.cli.progress import progress_display
     from gate.errors import BadInput, CouldNotRun
     from gate.pipeline.job import Job
+    from gate.pipeline.progress import progress_display
     from gate.pipeline.pull_request import gate_change
     from gate.report.terminal import render
 

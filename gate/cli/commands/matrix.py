@@ -38,7 +38,7 @@ def command(
         raise BadInput("gate matrix", "its plot needs matplotlib.", fix)
 
     from gate.cli.frontend import check_writable, job_from
-    from gate.cli.progress import progress_display
+    from gate.pipeline.progress import progress_display
     from gate.report.matrix import matrix_text
     from gate.studies.matrix.running import run_matrix
 

@@ -28,7 +28,7 @@ def command(
 ) -> None:
     """Gate a change, as the action does."""
     from gate.cli.frontend import check_writable, deliver, job_from
-    from gate.cli.progress import progress_display
+    from gate.pipeline.progress import progress_display
     from gate.pipeline.pull_request import gate_change
 
     check_writable(json, markdown)

@@ -21,8 +21,8 @@ def command(
 ) -> None:
     """Find the tasks that carry information: screen all, then confirm on fresh trials."""
     from gate.cli.frontend import check_writable, job_from
-    from gate.cli.progress import progress_display
     from gate.pipeline.full.screen import gate_screen
+    from gate.pipeline.progress import progress_display
     from gate.report.screening import render_screening
 
     check_writable(json)

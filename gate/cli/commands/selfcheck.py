@@ -22,8 +22,8 @@ def command(
 ) -> None:
     """Check that the gate stays green on no change and goes red on a planted break."""
     from gate.cli.frontend import check_writable, job_from
-    from gate.cli.progress import progress_display
     from gate.errors import BadInput
+    from gate.pipeline.progress import progress_display
     from gate.report.selfcheck import selfcheck_text
     from gate.studies.selfcheck.checks import check_self
 

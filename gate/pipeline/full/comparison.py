@@ -2,6 +2,7 @@
 
 from datetime import datetime
 
+from gate.bench.bench import Bench
 from gate.engine.judge import judge
 from gate.history.mainline import obtain
 from gate.model.evidence import Evidence
@@ -12,7 +13,6 @@ from gate.pipeline.full import incidents
 from gate.pipeline.full.culprits import Detective
 from gate.pipeline.full.drift import find_drift
 from gate.pipeline.full.plan import FullPlan
-from gate.suite.bench.bench import Bench
 
 
 def lost_commit(plan: FullPlan) -> str | None:

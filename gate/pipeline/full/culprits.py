@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache
 
+from gate.bench.bench import Bench
 from gate.history.bisection import blame
 from gate.history.mainline import applied, landings_after
 from gate.model.history import Culprit, Incident, Merge
@@ -15,7 +16,6 @@ from gate.pipeline.full.sampling import Sampler
 from gate.pipeline.full.symptoms import Symptom, symptom_of
 from gate.pipeline.pull_request import gate_change
 from gate.stats.belief import Count
-from gate.suite.bench.bench import Bench
 
 # The search may cost one more full run, or this much on a small suite. The next run carries on.
 _LEAST_BUDGET = 300

@@ -5,6 +5,7 @@ import math
 from collections.abc import Collection, Mapping
 from datetime import datetime
 
+from gate.bench.bench import Bench, Placement
 from gate.errors import GateError
 from gate.history.rates import evidence
 from gate.model.history import Incident
@@ -14,7 +15,6 @@ from gate.model.trial import RunRound, Trial
 from gate.pipeline.full.plan import FullPlan
 from gate.pipeline.full.sampling import Sampler, by_task, count
 from gate.stats.belief import Count
-from gate.suite.bench.bench import Bench, Placement
 from gate.suite.compose import compose
 from gate.suite.version import load_suite
 

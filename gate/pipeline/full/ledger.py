@@ -2,24 +2,17 @@
 
 from collections.abc import Sequence
 from datetime import UTC, datetime
-from typing import TypeVar
 
 from gate.errors import CouldNotRun
 from gate.history.baseline import Baseline, approval_of, read_baseline
 from gate.history.mainline import Trust, is_older
 from gate.history.records import run_record
 from gate.history.store import History
-from gate.model.base import Record
 from gate.model.full import FullReport
 from gate.model.history import ChangeRecord, Incident, Lesson, RunRecord, Stored
 from gate.pipeline.full.merges import Lookup, after, merged_changes
+from gate.pipeline.privacy import redacted
 from gate.redact import Redactor
-
-R = TypeVar("R", bound=Record)
-
-
-def redacted(record: R, redactor: Redactor) -> R:
-    return record.model_validate(redactor.data(record.model_dump(mode="json")))
 
 
 class Ledger:

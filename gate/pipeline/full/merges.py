@@ -11,10 +11,10 @@ from gate.history import latest_changes
 from gate.history.mainline import Landing, landings_after, latest_landings, reaches
 from gate.history.records import change_record
 from gate.history.store import History
-from gate.model.digest import digest
 from gate.model.history import ChangeRecord, Merge, RunRecord
 from gate.model.report import Report
 from gate.pipeline.job import Job
+from gate.pipeline.memory import change_key, default_folder
 
 Lookup = Callable[[Merge], tuple[Merge, Report | None]]
 """A commit's pull request, and its gate's last report."""
@@ -75,9 +75,9 @@ def local_lookup(job: Job) -> Lookup:
         options = ["--first-parent", "--no-commit-header", f"--max-count={_LONGEST_BRANCH + 1}"]
         tree, *bases = job.repo.text("rev-list", *options, "--format=%T", merge.commit).split()
         for base in bases:
-            key = digest([base, tree], job.config_path, job.name, length=20)
+            folder = default_folder(job, change_key(job, base, tree))
             with contextlib.suppress(GateError):
-                return merge, RunFolder.existing(job.repo.git_dir / "gate" / "runs" / key).report()
+                return merge, RunFolder.existing(folder).report()
         return merge, None
 
     return lookup

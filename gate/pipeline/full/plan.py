@@ -4,20 +4,18 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property
 
+from gate.bench.bench import Placement
 from gate.change.revisions import resolve
 from gate.engine.log import SCREEN
 from gate.errors import BadInput, CouldNotRun
 from gate.history.baseline import Baseline, Reference
 from gate.model.digest import digest
 from gate.model.past import Past, TaskPast
-from gate.model.phrases import listed
 from gate.model.subject import Subject
-from gate.model.task import Task, matching
+from gate.model.task import Task, quarantined
 from gate.model.trial import Request
 from gate.pipeline.job import Job
-from gate.pipeline.session import absent_secrets
 from gate.pipeline.suites import list_tasks
-from gate.suite.bench.bench import Placement
 from gate.suite.compose import compose
 from gate.suite.lab.site import Lab, Site
 from gate.suite.version import SuiteVersion, load_suite
@@ -32,11 +30,6 @@ def head_suite(job: Job) -> SuiteVersion:
     raise BadInput(job.config_path, f"commit {commit[:7]} has no such file.", fix)
 
 
-def check_secrets(job: Job, suite: SuiteVersion) -> None:
-    if absent := absent_secrets(job, suite.config.suite):
-        raise CouldNotRun(f"The suite needs {listed(absent)}, which this run does not have.")
-
-
 def run_key(job: Job, suite: SuiteVersion) -> str:
     return digest("full", suite.commit, job.config_path, job.name)
 
@@ -48,8 +41,7 @@ class Inventory:
         self.lab = lab
         self.suite = suite
         self.tasks = {task.id: task for task in list_tasks(lab, suite)}
-        patterns = suite.config.policy.quarantine
-        self.quarantined = {name for pattern in patterns for name in matching(pattern, self.tasks)}
+        self.quarantined = quarantined(self.tasks.values(), suite.config.policy)
         self._sites: dict[str, Site] = {}
         if not self.tasks:
             raise CouldNotRun("The suite has no tasks.")
@@ -59,7 +51,7 @@ class Inventory:
 
     @property
     def runnable(self) -> list[str]:
-        return [t.id for t in self.tasks.values() if t.critical or t.id not in self.quarantined]
+        return [task for task in self.tasks if task not in self.quarantined]
 
     def first_pass(self) -> list[Request]:
         """The trials that every full run of this commit starts with, whatever the history says."""

@@ -15,12 +15,13 @@ from gate.model.phrases import listed
 from gate.model.trial import Trial
 from gate.pipeline.conclusion import add_failure
 from gate.pipeline.full.examination import FullExamination
-from gate.pipeline.full.ledger import Ledger, redacted
+from gate.pipeline.full.ledger import Ledger
 from gate.pipeline.full.merges import Lookup, local_lookup
-from gate.pipeline.full.plan import Inventory, check_secrets, head_suite, run_key
+from gate.pipeline.full.plan import Inventory, head_suite, run_key
 from gate.pipeline.job import Job, Outcome
-from gate.pipeline.privacy import redactor_for
-from gate.pipeline.session import open_session
+from gate.pipeline.privacy import redacted, redactor_for
+from gate.pipeline.run_manifest import add_provenance
+from gate.pipeline.session import check_secrets, open_session
 from gate.redact import Redactor
 from gate.suite.lab.site import Lab
 
@@ -83,6 +84,8 @@ def _run(
         folder, evidence = session.memory.folder, session.memory.evidence
         report.folder = str(folder.path)
         FullExamination(job, inventory, ledger, past, session, report).conclude()
+        sides = report.base if job.repo.find_commit(report.base) else suite.commit, suite.commit
+        add_provenance(report, job, suite.config, sides, tasks, folder)
         shown = redacted(report, session.redactor)
         folder.finish(shown, tasks)
         report.cautions += export.send(suite.config.export, folder, shown)

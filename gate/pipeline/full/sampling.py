@@ -3,20 +3,9 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
+from gate.bench.retrying import until_scored
 from gate.model.trial import Request, RunRound, Side, Trial
 from gate.stats.belief import Count
-
-_ATTEMPTS = 4
-
-
-def until_scored(run: RunRound, requests: Sequence[Request]) -> list[Trial]:
-    """Every attempt at the requests. A void trial runs again, a few times."""
-    trials: list[Trial] = []
-    for attempt in range(1, _ATTEMPTS + 1):
-        latest = run(requests) if requests else []
-        trials += latest
-        requests = [t.request._replace(attempt=attempt) for t in latest if t.status == "void"]
-    return trials
 
 
 class Sampler:

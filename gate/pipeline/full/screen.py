@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from gate.bench.retrying import until_scored
 from gate.history.overview import flaky_tasks
 from gate.history.screening import screen
 from gate.history.store import History
@@ -10,11 +11,11 @@ from gate.model.history import RunRecord
 from gate.model.judgement import Verdict
 from gate.model.screening import Screening
 from gate.model.trial import Request, Trial
-from gate.pipeline.full.ledger import redacted
-from gate.pipeline.full.plan import Inventory, check_secrets, head_suite
-from gate.pipeline.full.sampling import by_task, until_scored
+from gate.pipeline.full.plan import Inventory, head_suite
+from gate.pipeline.full.sampling import by_task
 from gate.pipeline.job import Job
-from gate.pipeline.session import open_session
+from gate.pipeline.privacy import redacted
+from gate.pipeline.session import check_secrets, open_session
 from gate.suite.lab.site import Lab
 
 

@@ -1,5 +1,6 @@
 """A full run with nothing to compare with: it measures every task once."""
 
+from gate.bench.retrying import until_scored
 from gate.engine.log import TaskLog
 from gate.engine.outcomes import outcome_of
 from gate.model.judgement import Finding, Judgement, Obstacle, Tally, TaskOutcome
@@ -8,7 +9,6 @@ from gate.model.phrases import counted
 from gate.model.subject import Subject
 from gate.model.trial import RunRound
 from gate.pipeline.full.plan import Inventory
-from gate.pipeline.full.sampling import until_scored
 
 
 def survey(inventory: Inventory, run: RunRound, past: Past) -> Judgement:

@@ -5,6 +5,8 @@ import random
 from collections.abc import Sequence
 from pathlib import Path
 
+from gate.bench.bench import Placement
+from gate.bench.retrying import last_attempts, until_scored
 from gate.model.judgement import Verdict
 from gate.model.matrix import Matrix
 from gate.model.trial import Request, RunRound, Trial
@@ -12,10 +14,8 @@ from gate.pipeline.job import Job
 from gate.studies.matrix.entries import chosen, squares, twins
 from gate.studies.matrix.standings import rank
 from gate.studies.workshop import name_of, suite_of, tasks_in_play, workshop
-from gate.suite.bench.bench import Placement
 from gate.suite.lab.site import Lab
 
-_ATTEMPTS = 4
 _ROUNDS_A_REPEAT = 4
 _FEWEST_TASKS_A_ROUND = 10
 
@@ -57,21 +57,11 @@ def _play(
                 for name in chance.sample(names, len(names))
             ]
             # A task that one configuration could not score can no longer be compared.
-            lost |= {t.request.task for t in _settle(run, requests, trials) if t.status != "scored"}
+            trials += (attempts := until_scored(run, requests))
+            lost |= {t.request.task for t in last_attempts(attempts) if t.status != "scored"}
             if _one_cannot_run(trials):
                 return trials
     return trials
-
-
-def _settle(run: RunRound, requests: list[Request], trials: list[Trial]) -> list[Trial]:
-    """Each request's last attempt. All the attempts are added to `trials`."""
-    last: dict[Request, Trial] = {}
-    for attempt in range(_ATTEMPTS):
-        answers = run([request._replace(attempt=attempt) for request in requests])
-        trials += answers
-        last |= zip(requests, answers, strict=True)
-        requests = [request for request in requests if last[request].status == "void"]
-    return list(last.values())
 
 
 def _one_cannot_run(trials: Sequence[Trial]) -> bool:

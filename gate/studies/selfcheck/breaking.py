@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import chain, islice
 
+from gate.bench.bench import Placement
 from gate.model.judgement import Judgement, TaskOutcome, Verdict
 from gate.model.phrases import counted
 from gate.model.selfcheck import Check
@@ -15,7 +16,6 @@ from gate.studies.selfcheck.asking import examine, only, unfinished, why_red, wi
 from gate.studies.selfcheck.forecast import selections
 from gate.studies.selfcheck.planting import plant
 from gate.studies.workshop import workshop
-from gate.suite.bench.bench import Placement
 from gate.suite.lab.site import Lab
 
 _FIRST_SCOUTED = 3

@@ -9,10 +9,10 @@ from gate.errors import BadInput
 from gate.model.comparison import Comparison
 from gate.model.judgement import Finding, Obstacle, Verdict
 from gate.model.phrases import listed
+from gate.model.task import quarantined
 from gate.redact import Redactor
 from gate.stats.intervals import ALPHA
 from gate.stats.significance import holm
-from gate.studies.arguments import quarantined
 from gate.studies.stored import paired, unpaired
 from gate.studies.stored.agreement import agreement_of
 from gate.studies.stored.gaps import report_gaps

@@ -6,12 +6,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from gate.bench import in_flight
+from gate.bench.matching import match_results
 from gate.errors import CouldNotRun, GateError
 from gate.evidence.folder import RunFolder
 from gate.model.task import Task
 from gate.model.trial import Request, Result, Trial
-from gate.suite.bench import in_flight
-from gate.suite.bench.matching import match_results
 from gate.suite.graders import Grader
 from gate.suite.lab.copies import remove
 from gate.suite.lab.processes import Cancelled

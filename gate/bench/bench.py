@@ -8,15 +8,15 @@ from dataclasses import replace
 from itertools import islice
 from typing import NamedTuple
 
+from gate.bench import in_flight
+from gate.bench.batch import Batch
+from gate.bench.batching import Pace, Queue
+from gate.bench.throttle import Throttle, wait_before
 from gate.engine.budget import Budget
 from gate.evidence.folder import RunFolder
 from gate.model.progress import Progress, ShowProgress
 from gate.model.task import Task
 from gate.model.trial import Request, Result, RunRound, Trial
-from gate.suite.bench import in_flight
-from gate.suite.bench.batch import Batch
-from gate.suite.bench.batching import Pace, Queue
-from gate.suite.bench.throttle import Throttle, wait_before
 from gate.suite.graders import Grader
 from gate.suite.lab.site import Lab, Site
 from gate.suite.version import SuiteVersion

@@ -6,9 +6,9 @@ import shutil
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from gate.bench.matching import match_results
 from gate.errors import GateError
 from gate.model.trial import Request, Result
-from gate.suite.bench.matching import match_results
 from gate.suite.formats import native
 from gate.suite.lab.site import LAB_PREFIX, Bay
 from gate.suite.runners.command import written_results

@@ -1,9 +1,9 @@
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from gate.bench.batching import Pace, Queue
+from gate.bench.throttle import Throttle, wait_before
 from gate.model.trial import SIDES, Request, Trial
-from gate.suite.bench.batching import Pace, Queue
-from gate.suite.bench.throttle import Throttle, wait_before
 
 
 def drain(requests, workers, pace=None, most=None):

@@ -1,0 +1,32 @@
+from typing import Annotated
+
+from typer import Option
+
+from gate.cli.options import Body, ConfigFile, GateName, Seed, ShardFolder
+
+
+def command(
+    folder: ShardFolder,
+    base: Annotated[
+        str, Option(metavar="REF", help="What to compare with. Without it, this is a full run.")
+    ] = "",
+    head: Annotated[str, Option(metavar="REF", help="The commit to run.")] = "HEAD",
+    shards: Annotated[int, Option(min=1, metavar="N", help="The most shards to make.")] = 8,
+    body: Body = None,
+    config: ConfigFile = None,
+    seed: Seed = None,
+    name: GateName = "",
+) -> None:
+    """Split a run's tasks into shards of equal length, for `gate shard` and `gate join`."""
+    from gate.cli.frontend import job_from
+    from gate.errors import BadInput
+    from gate.model.phrases import counted
+    from gate.pipeline.shards.exchange import write_split
+    from gate.pipeline.shards.stages import split_job
+
+    if folder.is_dir() and any(folder.iterdir()):
+        raise BadInput(str(folder), "it is not empty.", "Name a new folder for each run.")
+    split = split_job(job_from(config, body, base=base, head=head, seed=seed, name=name), shards)
+    write_split(folder, split)
+    tasks = sum(map(len, split.shards))
+    print(f"Split {counted(tasks, 'task')} into {counted(len(split.shards), 'shard')}.")

@@ -1,0 +1,41 @@
+"""A full run from the command line: who may record it, and its outputs."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import NoReturn
+
+from gate.change.revisions import resolve
+from gate.cli.frontend import finish
+from gate.history.mainline import default_branch, trust_in
+from gate.pipeline.full.run import gate_full
+from gate.pipeline.job import Job
+from gate.pipeline.progress import progress_display
+from gate.report.full import render_markdown, render_text
+
+
+def run_and_deliver(
+    job: Job,
+    json_file: Path | None,
+    markdown_file: Path | None,
+    branch: str | None = None,
+    *,
+    record: bool = True,
+    push: bool = True,
+) -> NoReturn:
+    repo, branch = job.repo, branch or default_branch(job.repo)
+    commit = resolve(repo, job.head or "HEAD", "--head")
+    standing = trust_in(repo, commit, branch) if branch else "none"
+    trust = "none" if not record else "local" if standing == "push" and not push else standing
+    with progress_display() as show:
+        report = gate_full(replace(job, show=show), trust)
+    unpushed = push and report.recorded and standing == "local"
+    if record and standing == "none":
+        where = f"`{branch}`" if branch else "the default branch, which `--branch` names"
+        report.cautions.append(f"Not recorded: the commit is not on {where}.")
+    elif unpushed and repo.ask("remote", "get-url", "origin"):
+        report.cautions.append("Recorded here only, as origin does not have the commit yet.")
+    if job.head == "HEAD" and repo.ask("--no-optional-locks", "status", "--porcelain", "-uno"):
+        report.cautions.append("Uncommitted changes were not run.")
+    if markdown_file:
+        markdown_file.write_text(render_markdown(report), encoding="utf-8")
+    finish(report, json_file, render_text(report))
