@@ -10,7 +10,10 @@ cmp -s "$lock" "$venv/requirements.lock" && exit
 for python in python3 python3.{13,12,11} /usr/bin/python3 "${RUNNER_TOOL_CACHE:-}"/Python/3.*/*/bin/python3; do
   if "$python" -I -c 'import ensurepip, sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null; then
     "$python" -I -m venv --clear "$venv"
-    "$venv/bin/python" -I -m pip install --quiet --disable-pip-version-check --require-hashes -r "$lock"
+    # uv installs the rest in a quarter of pip's time.
+    sed -n '/^uv==/,/[^\\]$/p' "$lock" >"$venv/uv.txt"
+    "$venv/bin/python" -I -m pip install --quiet --disable-pip-version-check --require-hashes -r "$venv/uv.txt"
+    "$venv/bin/uv" pip install --quiet --no-cache --no-config --python "$venv" --require-hashes -r "$lock"
     cp "$lock" "$venv/"
     exit
   fi

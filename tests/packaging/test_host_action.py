@@ -1,6 +1,7 @@
 """host/action.yml in a whole workflow, run by act against the local API server."""
 
 import os
+import re
 import subprocess
 import sys
 
@@ -8,6 +9,8 @@ import pytest
 
 from tests.support import frameworks
 from tests.support.github import BOT, TOKEN, Hub, check_requests, openapi  # noqa: F401
+from tests.support.repos import Project
+from tests.support.scripted import Scripted, dump
 
 pytestmark = pytest.mark.slow
 
@@ -51,8 +54,8 @@ def act(source, tmp_path_factory):
         "UV_OFFLINE": "1",
     }
 
-    def run(step):
-        command = [home / "act/bin/act", "pull_request", "--eventpath", step.event_path]
+    def run(step, *options):
+        command = [home / "act/bin/act", "pull_request", "--eventpath", step.event_path, *options]
         command += ["--platform=ubuntu-latest=-self-hosted", "--container-daemon-socket=-"]
         command += ["--pull=false", "--action-offline-mode", "--no-cache-server"]
         command += [f"--local-repository=local/prediction-gate@v1={source}"]
@@ -83,3 +86,54 @@ def test_a_workflow_goes_red_then_green(act, tmp_path, loopback_only, openapi): 
     assert [run["conclusion"] for run in hub.api.check_runs] == ["failure", "success"]
     assert all("support" in run["name"] for run in hub.api.check_runs)
     check_requests(hub.api.requests, openapi)
+
+
+CALLER = """\
+on: pull_request
+jobs:
+  gate:
+    uses: ./.github/workflows/sharded.yml
+    with:
+      shards: 2
+    secrets:
+      env: MODEL_KEY=present
+"""
+# GitHub's own actions cannot be downloaded here. These keep their inputs, and their layout on disk.
+STAND_INS = {
+    "checkout": 'find . -mindepth 1 -delete; cp -a "$CHECKOUT/." .',
+    "upload-artifact": 'mkdir -p "$STORE"; rm -rf "$STORE/$NAME"; mv "$PLACE" "$STORE/$NAME"',
+    "download-artifact": (
+        'rm -rf "$PLACE"; mkdir -p "$PLACE"; if [ -n "$NAME" ]; '
+        'then cp -a "$STORE/$NAME/." "$PLACE"; else cp -a "$STORE"/$PATTERN "$PLACE"; fi'
+    ),
+}
+
+
+def stand_in(script):
+    given = {"NAME": "name", "PLACE": "path", "PATTERN": "pattern"}
+    env = {variable: f"${{{{ inputs.{name} }}}}" for variable, name in given.items()}
+    return {
+        "inputs": {name: {"default": ""} for name in given.values()},
+        "runs": {"using": "composite", "steps": [{"shell": "bash", "run": script, "env": env}]},
+    }
+
+
+def test_the_sharded_workflow_gives_one_verdict(act, source, tmp_path, loopback_only):
+    workflow = (source / ".github/workflows/sharded.yml").read_text()
+    workflow = workflow.replace("$/host", "local/prediction-gate/host@v1")  # act has no `$/`.
+    workflow = re.sub(r"actions/([\w-]+)@\w+", r"local/stand-ins/\1@v1", workflow)
+    actions = {f"{name}/action.yml": dump(stand_in(run)) for name, run in STAND_INS.items()}
+    options = [f"--local-repository=local/stand-ins@v1={Project(tmp_path / 'own', actions).root}"]
+    options += [f"--env=STORE={tmp_path / 'artifacts'}", "--workflows=.github/workflows/gate.yml"]
+    files = {".github/workflows/gate.yml": CALLER, ".github/workflows/sharded.yml": workflow}
+    project = Scripted(tmp_path / "origin", files, secrets=["MODEL_KEY"])
+    with loopback_only(), Hub(tmp_path, origin=project) as hub:
+        pull = hub.open_pull({"agent/billing.json": '{"refund": "wrong", "invoice": "right"}'})
+        done = act(hub.pull_request(pull, "opened"), *options)
+    assert done.code == 1, done.log
+    assert "Shard 1 ran" in done.log, done.log
+    assert "Shard 2 ran" in done.log, done.log
+    (comment,) = hub.api.comments_on(pull.number, BOT)
+    assert "ROLLBACK: `refund` broke" in comment["body"]
+    assert "Shard" not in comment["body"]
+    assert [run["conclusion"] for run in hub.api.check_runs] == ["failure"]
