@@ -6,9 +6,11 @@ from tests.engine.mutation import survivors
 
 # Modules in which every survivor has been killed or shown to be equivalent.
 GUARDED = [
+    "gate.stats.belief",
     "gate.stats.betting",
     "gate.stats.intervals",
     "gate.stats.significance",
+    "gate.stats.summary",
     "gate.engine.verdict",
 ]
 

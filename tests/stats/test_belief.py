@@ -33,8 +33,9 @@ def test_fresh_trials_overrule_a_history_that_no_longer_applies():
 
 
 def test_the_outlook_is_a_distribution_and_the_odds_are_fair_under_it():
-    seen = Seen(USUAL, (15, 18), NONE, (0, 1))
+    seen = Seen(USUAL, (15, 18), (1, 2), (0, 1))
     results = outlook(seen, 2, 3)
+    assert len(results) == 3 * 4
     assert sum(chance for chance, _ in results) == pytest.approx(1)
     assert sum(c * math.exp(odds) for c, odds in results) == pytest.approx(
         math.exp(break_odds(seen))
@@ -44,3 +45,22 @@ def test_the_outlook_is_a_distribution_and_the_odds_are_fair_under_it():
 def test_scales_apply_to_their_own_side():
     seen = Seen(USUAL, NONE, (1, 1), (2, 2))
     assert fit(seen, 0.5, 0.25) - fit(seen, 1, 1) == pytest.approx(math.log(0.5 * 0.25**2))
+
+
+def test_with_no_trials_nothing_is_explained_and_the_odds_are_even():
+    assert fit(Seen(USUAL, (9, 18), NONE, NONE), 1, 1) == pytest.approx(0)
+    assert break_odds(Seen(Prior(0.5, 0.5), NONE, NONE, NONE)) == pytest.approx(0)
+
+
+def test_the_grid_is_exact_for_the_arcsine_prior():
+    assert math.exp(fit(Seen(Prior(0.5, 0.5), NONE, (2, 2), NONE), 1, 1)) == pytest.approx(3 / 8)
+
+
+def test_trials_that_no_one_rate_explains_have_a_finite_likelihood():
+    assert -math.inf < fit(Seen(USUAL, NONE, (5000, 5000), (0, 5000)), 1, 1) < -700
+
+
+def test_the_prior_takes_any_number_of_repeats_and_never_becomes_certain():
+    assert fit_prior([(n, 3) for n in range(4)] * 3000) == pytest.approx((1, 1), abs=0.01)
+    assert fit_prior([(0, 1), (1, 1)]) == fit_prior([])
+    assert fit_prior([(1, 2)] * 100) == pytest.approx((7 / 6, 7 / 6))

@@ -161,3 +161,23 @@ def test_shares_correlation_and_pass_k():
 
 def test_the_90th_percentile_is_by_nearest_rank():
     assert [percentile_90(range(size, 0, -1)) for size in (1, 10, 11, 30)] == [1, 9, 10, 27]
+
+
+def test_a_suite_with_clusters_and_sets():
+    tasks = [Sample(f"a{n}", [0], [0.25], cluster=f"c{n // 2}", set="sql") for n in range(16)]
+    tasks += [Sample(f"b{n}", [0.5], [0.5]) for n in range(4)]
+    stats = summarise(tasks)
+    assert (stats.tasks, stats.units, stats.source, stats.cause) == (20, 12, "fresh", None)
+    assert [(s.name, s.difference) for s in stats.sets] == [("sql", 0.25), ("", 0)]
+    assert (stats.low, stats.high) == difference_interval([0.5] * 8 + [0] * 4, [2] * 8 + [1] * 4)
+    assert stats.detectable == pytest.approx(2.801585 * 0.25 / math.sqrt(8))
+    assert stats.correlation == pytest.approx(1)
+    assert (stats.head.rate, stats.head.passes, stats.head.pass_k) == (0.3, 6, None)
+    widened = summarise(tasks, looks=5).head
+    assert (widened.low, widened.high) == wilson(6, 20, 0.01)
+
+
+def test_a_suite_that_always_fails_is_at_the_floor_and_has_nothing_to_show():
+    stats = summary(((0, 0), 10))
+    assert (stats.base.extreme, stats.largest_share, stats.sets) == ("floor", 0, [])
+    assert summary(((0, 0), 10), looks=2).p_value == 1
