@@ -102,7 +102,6 @@ def _inspect(survey: Survey) -> Suite | None:
 def _pytest(survey: Survey) -> Suite | None:
     if not (paths := _places(survey.named("test_*.py", "*_test.py"))):
         return None
-    paths += [f"/{name}" for name in ("conftest.py", "pytest.ini") if survey.has(name)]
     return Suite(runner="pytest", paths=paths, setup=_python_setup(survey, "pytest"))
 
 

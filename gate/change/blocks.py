@@ -15,6 +15,7 @@ _TYPESET_NAME = re.compile(
     r"(?:(?<=[\[,:-] )|(?<=[\[,]))[`\u201c\u2018]([^`\u201d\u2019\n]+)[`\u201d\u2019]"
 )
 _RATIONALE = re.compile(r"( *(?:- +)?)(rationale: +)(\S.*)", re.IGNORECASE)
+_BARE_LIST = re.compile(r"""^([ -]*[Tt]asks?: +)\[([^"'\[]+\[[^"']*)\] *$""")
 _YAML_STRING = re.compile(r"""[|>][-+0-9]*|"(?:[^"\\]|\\.)*"?|'(?:[^']|'')*'?""")
 _WRAPPERS = 3  # How deep blocks are sought inside HTML and indented code.
 
@@ -53,7 +54,8 @@ def _as_yaml(block: str) -> str:
         if match := _RATIONALE.fullmatch(lines[position].rstrip()):
             position = _quote_rationale(lines, position, match)
         else:
-            lines[position] = _TYPESET_NAME.sub(lambda m: _quoted(m[1]), lines[position])
+            line = _TYPESET_NAME.sub(lambda m: _quoted(m[1]), lines[position])
+            lines[position] = _BARE_LIST.sub(_quote_names, line)
             position += 1
     return "\n".join(lines)
 
@@ -68,6 +70,12 @@ def _quote_rationale(lines: list[str], start: int, match: re.Match[str]) -> int:
         prose = "\n".join([first, *lines[start + 1 : end]])
         lines[start:end] = (lead + key + _quoted(prose)).split("\n")
     return end
+
+
+def _quote_names(match: re.Match[str]) -> str:
+    """Test ids such as `test_ship[1]` are pasted as they are, and their brackets are not YAML."""
+    names = re.findall(r"(?:\[[^\]]*\]|[^,])+", match[2])
+    return f"{match[1]}[{', '.join(_quoted(name.strip()) for name in names)}]"
 
 
 def _quoted(text: str) -> str:

@@ -44,7 +44,10 @@ def infer_manifest(repo: Repo, changes: Sequence[Change], ownership: Ownership) 
         found: list[tuple[str | None, range | None]] = [(owner, None) for owner in owners]
         same_mode = not (change.old and change.new) or change.old.mode == change.new.mode
         if hunks.get(change.path) and same_mode:
-            found += _attribute(parts, outline(change.old), outline(change.new), hunks[change.path])
+            old, new = outline(change.old), outline(change.new)
+            found += _attribute(parts, old, new, hunks[change.path])
+            absent = [f"{path}{r}" for _, r in parts if not (old.find(r) or new.find(r))]
+            manifest.unknown_regions += [name for name in absent if name in ownership.patterns]
         else:
             found += [(module, None) for module, _ in parts] + [(None, None)]
         if owners or (ownership.is_ignored(change.path) and not ownership.is_suite(change.path)):

@@ -7,8 +7,9 @@ from pathlib import PurePosixPath
 from pathspec import GitIgnoreSpec
 
 from gate.change.regions import Region
-from gate.model.config import Config
+from gate.model.config import Config, Suite
 
+_LOADED = {"pytest": ("conftest.py", "pytest.ini"), "junit": ("vitest.config.*", "jest.config.*")}
 _REGION = re.compile(r"(?P<file>.+?\.pyi?)::(?P<definition>.+)|(?P<page>.*?[^\\])#+(?P<section>.+)")
 
 
@@ -28,6 +29,13 @@ def compile_patterns(patterns: Iterable[str]) -> GitIgnoreSpec:
     return GitIgnoreSpec.from_lines(re.sub(r"^(!?)\./", r"\1/", line) for line in lines)
 
 
+def _framework_files(suite: Suite) -> list[str]:
+    """A framework loads these from the folders above its tests, whether or not they exist yet."""
+    tests = [PurePosixPath(re.split(r"[*?\[]", path)[0].lstrip("!/"), "_") for path in suite.paths]
+    folders = {PurePosixPath("/", folder) for path in tests for folder in path.parents}
+    return [str(folder / name) for folder in folders for name in _LOADED.get(suite.runner, ())]
+
+
 class Ownership:
     def __init__(self, config: Config, config_path: str) -> None:
         self._files: dict[str, GitIgnoreSpec] = {}
@@ -37,6 +45,8 @@ class Ownership:
             if whole := [file for file, region in parts if region is None]:
                 self._files[name] = compile_patterns(whole)
             self._regions += [(compile_patterns([file]), name, r) for file, r in parts if r]
+        self.patterns = {pattern for module in config.modules.values() for pattern in module.paths}
+        self._framework = compile_patterns(_framework_files(config.suite))
         self._ignored = compile_patterns(config.ignore)
         self._suite = compile_patterns(config.suite.paths)
         self.definitions = {config_path, str(PurePosixPath(config.suite.tasks or config_path))}
@@ -61,4 +71,5 @@ class Ownership:
         """What a module names is the agent's, even under `suite.paths`."""
         if path in self.definitions:
             return True
-        return self.under_suite_paths(path) and not self.modules_of(path)
+        graded = self.under_suite_paths(path) or self._framework.match_file(path)
+        return graded and not self.modules_of(path)

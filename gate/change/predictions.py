@@ -101,7 +101,8 @@ def _read_block(source: Source, claims: Claims) -> None:
 def _tasks_named(
     name: str, task_ids: Collection[str], entry: Entry, source: Source, at: KeyPath
 ) -> list[str]:
-    if tasks := matching(name, task_ids):
+    # As in pytest, a test's name alone stands for all its parameters.
+    if tasks := matching(name, task_ids) or matching(f"{name}[*]", task_ids):
         return tasks
     # `tasks: a, b` is one string to YAML.
     parts = [part.strip() for part in name.split(",") if part.strip()]

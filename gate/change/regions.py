@@ -16,6 +16,9 @@ class Region:
     kind: Literal["section", "definition"]
     name: str
 
+    def __str__(self) -> str:
+        return ("#" if self.kind == "section" else "::") + self.name
+
 
 class Outline:
     """A file's regions, as ranges of git's one-based line numbers."""

@@ -19,7 +19,9 @@ from gate.report import terminal
 def config_path(repo: Repo, config: Path | None) -> str:
     """The config's path from the repository's root."""
     if config is None:
-        return Job.config_path
+        config = Path(Job.config_path)
+        if (repo.root / config).exists() or not config.exists():
+            return Job.config_path
     if not (path := config.resolve()).is_relative_to(repo.root):
         problem = f"{config} is outside the repository."
         raise BadInput("--config", problem, "The gate reads it from commits, so move it inside.")

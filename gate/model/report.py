@@ -34,6 +34,8 @@ class Manifest(Record):
     ignored: list[str] = []
     suite_edits: list[str] = []
     """Changed suite and config files. Base's version of each was used."""
+    unknown_regions: list[str] = []
+    """Sections or definitions that a module names in a changed file, and neither side has."""
     workflow_edits: list[str] = []
     locations: list[Location] = []
 

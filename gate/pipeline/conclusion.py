@@ -1,7 +1,7 @@
 """From a plan and a judgement to the report."""
 
 import shlex
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Literal
 
 from gate.change.manifest import with_lines
@@ -16,6 +16,7 @@ from gate.pipeline.job import Job
 from gate.pipeline.memory import change_key
 from gate.pipeline.planning import Plan
 from gate.pipeline.session import MissingSecrets
+from gate.report.phrasing import nothing_passes
 
 _UNREACHABLE = "The history could not be fetched, so learned touches may be missing."
 
@@ -46,12 +47,26 @@ def describe_plan(job: Job, plan: Plan) -> Report:
         acceptances=list(job.acceptances),
         calibration=plan.past.calibration,
         cautions=[
+            *_own_grading(plan),
             *([_UNREACHABLE] if plan.past.unreachable else []),
             *([adopted] if plan.suites.adopted else []),
             *([f"Damaged history records were skipped: {listed(damaged)}."] if damaged else []),
         ],
         reproduce=shlex.join(words),
     )
+
+
+def _own_grading(plan: Plan) -> Iterator[str]:
+    """The runner's script counts as the agent's unless `suite.paths` covers it."""
+    words = (plan.suites.official.config.suite.run or "").split()
+    named = {word.removeprefix("./") for word in words} | {
+        f"{w.replace('.', '/')}.py" for w in words
+    }
+    if edited := [path for path in plan.manifest.unmapped if path in named]:
+        yield (
+            f"Head ran its own {listed(edited)}, which `suite.run` starts. "
+            "If that grades the agent, put it under `suite.paths`."
+        )
 
 
 def add_judgement(report: Report, judgement: Judgement, plan: Plan, evidence: Evidence) -> None:
@@ -77,7 +92,12 @@ def add_judgement(report: Report, judgement: Judgement, plan: Plan, evidence: Ev
     report.fingerprints = {name: tasks[name].fingerprint() for name in report.selected}
     if fault := plan.head_fault:
         message = f"The edited suite does not load. {fault}"
-        report.obstacles.append(Obstacle(kind="errors", message=message, output=fault.output))
+        if report.graded_by == "base":
+            report.cautions.append(f"{message} It will block later changes.")
+        else:
+            report.obstacles.append(Obstacle(kind="errors", message=message, output=fault.output))
+    elif removed := [task for task in plan.tasks if task not in plan.proposed]:
+        report.cautions.append(f"This change removes {listed(removed, 5)} from the suite.")
     if report.findings:
         repo, manifest = plan.suites.official.repo, report.manifest
         manifest.locations = with_lines(repo, plan.changes, manifest.locations)
@@ -85,8 +105,7 @@ def add_judgement(report: Report, judgement: Judgement, plan: Plan, evidence: Ev
 
 def doubt_missing_keys(report: Report) -> None:
     """An agent with no key may fail every task rather than err, alike on both sides."""
-    ran = any(task.head.trials for task in report.tasks)
-    if ran and not any(task.head.passes or task.base.passes for task in report.tasks):
+    if nothing_passes(report):
         message = "No task passed on either side, and this run had no access to secrets."
         report.obstacles.append(Obstacle(kind="secrets", message=message))
 

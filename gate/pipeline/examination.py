@@ -1,10 +1,11 @@
 """Running a plan's trials, under whichever suite can judge the change."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
 from gate.bench.bench import Bench, Place, Placement
+from gate.bench.retrying import until_scored
 from gate.engine.judge import judge
 from gate.model.evidence import Evidence
 from gate.model.judgement import Judgement, Obstacle
@@ -14,7 +15,7 @@ from gate.model.subject import Subject
 from gate.model.task import Task
 from gate.model.trial import Request, RunRound
 from gate.pipeline.planning import Plan
-from gate.pipeline.rehearsal import rehearse
+from gate.pipeline.rehearsal import Rehearsal
 from gate.suite.compose import compose
 from gate.suite.lab.site import Lab
 
@@ -38,20 +39,43 @@ class Examination:
         if fault := plan.suites.base_fault:
             return _awaiting(self._judge_own_suites(), f"Base's suite does not load ({fault})")
         if not plan.selection.reasons:
-            self.graded_by = "head"
-            return rehearse(plan, self.bench.runner(self._own_suites(), "own"))
+            return self._rehearse()
         judgement = self._judge_official()
         if plan.manifest.suite_edits and plan.proposed and _only_errors(judgement):
             subjects, own = self.subjects, self._judge_own_suites()
             if not own.obstacles and not _only_errors(own):
                 return _awaiting(own, "Base's suite cannot run this change")
             self.graded_by, self.subjects = "base", subjects
+        elif not judgement.findings and not judgement.obstacles:
+            judgement.cautions += self._try_edited_runner(judgement)
         return judgement
+
+    def _rehearse(self) -> Judgement:
+        self.graded_by, rehearsal = "head", Rehearsal.of(self.plan)
+        run = self.bench.runner(self._own_suites(uncompared=rehearsal.edited), "edit")
+        return rehearsal.annotate(
+            self._judge(map(self.plan.proposed.__getitem__, rehearsal.tasks), run)
+        )
+
+    def _try_edited_runner(self, judgement: Judgement) -> list[str]:
+        """It grades nothing here, but once merged it grades every later change."""
+        plan = self.plan
+        sound = [t.id for t in judgement.tasks if t.head.trials and t.id in plan.proposed]
+        # A framework has already shown that it loads, by listing its tasks.
+        if plan.suites.official.config.suite.runner != "command" or plan.only_definitions_edited:
+            return []
+        run = self.bench.runner(self._own_suites(), "edit")
+        trials = until_scored(run, [Request(task, "head", "try") for task in sound[:1]])
+        if trials and trials[-1].status == "void":
+            return [
+                f"The edited suite does not run, and will block later changes. {trials[-1].detail}"
+            ]
+        return []
 
     def _judge_official(self) -> Judgement:
         plan, place = self.plan, self._official()
         smoke = plan.suites.official.config.suite.smoke
-        if smoke and plan.selection.reasons:
+        if smoke and smoke in plan.tasks:
             run = self.bench.runner(place, "smoke")
             if run([Request(smoke, "head", "first")])[0].status == "void":
                 judgement = self._judge([plan.tasks[smoke]], run)
@@ -87,7 +111,7 @@ class Examination:
         return judgement
 
     def _subject(self, task: Task) -> Subject:
-        new = self.graded_by == "each" or task.id in self.plan.new
+        new = self.graded_by != "base" or task.id in self.plan.new
         past = (not new and self.plan.past.tasks.get(task.id)) or _NO_PAST
         return Subject(
             id=task.id,
@@ -115,13 +139,13 @@ class Examination:
 
         return place
 
-    def _own_suites(self) -> Place:
+    def _own_suites(self, uncompared: Collection[str] = ()) -> Place:
         plan, suites = self.plan, self.plan.suites
 
         def place(request: Request) -> Placement | None:
             if request.side == "head":
                 return Placement(head, plan.proposed[request.task])
-            if suites.base_fault or request.task in plan.new:
+            if suites.base_fault or request.task in plan.new or request.task in uncompared:
                 return None
             return Placement(base, plan.tasks[request.task])
 

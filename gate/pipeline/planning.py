@@ -49,9 +49,10 @@ class Plan:
                 self.selection.reasons.setdefault(task, kept)
 
     def leave_out(self, task_ids: Collection[str]) -> None:
+        """As if the suite lacked them."""
         for task in task_ids:
-            self.selection.reasons.pop(task, None)
-        self.proposed = {name: task for name, task in self.proposed.items() if name not in task_ids}
+            for tasks in (self.selection.reasons, self.tasks, self.proposed):
+                tasks.pop(task, None)
 
     @property
     def needs_trials(self) -> bool:

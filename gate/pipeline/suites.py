@@ -10,7 +10,7 @@ from gate.model.policy import Policy
 from gate.model.task import Task
 from gate.suite.lab.site import Lab
 from gate.suite.tasks_file import annotate
-from gate.suite.version import MissingTasks, SuiteVersion, load_suite
+from gate.suite.version import MissingSuite, SuiteVersion, load_suite
 
 # What head may say about running its own tasks. The rest, such as secrets and graders, is base's.
 _HOW_TO_RUN = ("runner", "paths", "tasks", "setup", "run", "scorer", "threshold", "batch_size")
@@ -54,6 +54,7 @@ def _under_policy_of(base: SuiteVersion, head: SuiteVersion) -> SuiteVersion:
 
 def list_tasks(lab: Lab, suite: SuiteVersion) -> list[Task]:
     """The suite's tasks. A framework lists its own, which takes a checkout and its set-up."""
+    suite.check_paths()
     if suite.config.suite.runner == "command":
         return [entry.task for entry in suite.entries]
     with lab.site(suite.commit, suite).workspace() as workspace:
@@ -89,7 +90,7 @@ def list_both(lab: Lab, suites: Suites, *, edited: bool) -> Listing:
     proposed, head_fault = [], None
     try:
         proposed = list_tasks(lab, suites.proposed)
-    except MissingTasks:
+    except MissingSuite:
         suites.proposed = None
     except CouldNotRun as fault:
         head_fault = fault

@@ -5,7 +5,7 @@ from collections import Counter
 from gate.model.judgement import Verdict
 from gate.model.phrases import counted, listed, shorten
 from gate.model.report import Report
-from gate.report.phrasing import dollars, duration, finding_in_words, short_sha
+from gate.report.phrasing import dollars, duration, finding_in_words, nothing_passes, short_sha
 from gate.report.statistics import assurance, gain_sentence
 
 
@@ -53,6 +53,11 @@ def _why_green(report: Report) -> str:
         )
     if not report.selected:
         return "no task is affected by this change"
+    if nothing_passes(report):
+        return "no break could show, as every selected task fails on both sides"
+    stats = report.statistics
+    if stats and stats.high < 0 and stats.source != "history" and not report.findings:
+        return f"no regression is confirmed, but there may be one. {gain_sentence(stats)}"
     accepted = sum(finding.accepted for finding in report.findings)
     broke = (
         f"nothing broke beyond {counted(accepted, 'accepted finding')}"
@@ -89,5 +94,8 @@ def scope(report: Report) -> str:
 def ruled_out(report: Report) -> str:
     """What a green with no gain could and could not see."""
     green = report.verdict == Verdict.PASS_NO_GAIN and not report.obstacles
-    stats = report.statistics
-    return f"{gain_sentence(stats)} {assurance(stats)}" if green and stats else ""
+    if not (green and (stats := report.statistics)) or nothing_passes(report):
+        return ""
+    # Follow-up trials are left out of the rate, so it can seem to contradict a fix that held.
+    hidden = not stats.better and any(task.state == "improved" for task in report.tasks)
+    return f"{'Counting first trials only: ' * hidden}{gain_sentence(stats)} {assurance(stats)}"

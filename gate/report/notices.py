@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from gate.model.judgement import Verdict
 from gate.model.phrases import counted, listed, shorten
 from gate.model.report import Report
-from gate.report.phrasing import finding_name
+from gate.report.phrasing import finding_name, nothing_passes
 
 
 def notices(report: Report) -> list[str]:
@@ -16,16 +16,18 @@ def _edits(report: Report) -> Iterator[str]:
     manifest = report.manifest
     if manifest.suite_edits and report.graded_by == "base" and not report.refusal:
         yield (
-            f"Edits to {listed(manifest.suite_edits)} were not applied to existing tasks, and are "
-            "untested: base's suite and policy graded both sides."
+            f"Edits to {listed(manifest.suite_edits)} were not applied: base's policy and its "
+            "version of each existing task graded both sides."
         )
     elif manifest.suite_edits and report.graded_by == "head":
         yield (
-            f"Edits to {listed(manifest.suite_edits)} were not compared with base, and grade only "
-            "later changes. If part of the agent lives there, name it in a module."
+            f"Edits to {listed(manifest.suite_edits)} will grade later changes. "
+            "If part of the agent lives there, name it in a module."
         )
     elif report.graded_by == "each":
         yield "Each side ran under its own suite, so head was graded by this change's own tasks."
+    if manifest.unknown_regions:
+        yield f"A module names {listed(manifest.unknown_regions)}, which that file does not have."
     if manifest.workflow_edits:
         yield (
             f"Edits to {listed(manifest.workflow_edits)} were not evaluated: "
@@ -34,6 +36,11 @@ def _edits(report: Report) -> Iterator[str]:
 
 
 def _tasks(report: Report) -> Iterator[str]:
+    if nothing_passes(report):
+        yield (
+            "No selected task passed on either side, so a break could not have shown. "
+            "Check the suite's keys and services."
+        )
     if skipped := [task for task in report.tasks if task.state == "not_evaluated"]:
         why = f" ({shorten(skipped[0].detail, 120).rstrip('.')})" if skipped[0].detail else ""
         yield f"Not evaluated: {listed([task.id for task in skipped], 5)}{why}."
@@ -69,7 +76,11 @@ def next_step(report: Report, *, on_github: bool) -> str:
     if "suite" in kinds:
         return "A maintainer comments `/gate accept-suite reason`." if on_github else ""
     if "secrets" in kinds:
-        step = "Run the gate on a reviewed commit, with the secrets" if on_github else "Set them"
+        step = (
+            "Run the gate on a reviewed commit, with the secrets"
+            if on_github
+            else "Set what is missing"
+        )
     elif "budget" in kinds:
         step = "Run it again to carry on from these trials"
     else:

@@ -1,6 +1,6 @@
 """Numbers and findings in words, for every output. Backticks mark a name."""
 
-from gate.model.judgement import Finding, Tally, TaskOutcome
+from gate.model.judgement import Finding, Judgement, Tally, TaskOutcome
 
 
 def dollars(amount: float) -> str:
@@ -46,7 +46,9 @@ def finding_in_words(finding: Finding, task: TaskOutcome | None = None) -> str:
         case "total":
             change = "" if base is None or head is None else f", from {base:.0%} to {head:.0%}"
             return f"the tasks got worse as a whole{change}"
-    measure, unit = ("cost a task", dollars) if finding.kind == "cost" else ("P90 time", duration)
+    measure, unit = (
+        ("the cost of a task", dollars) if finding.kind == "cost" else ("the P90 time", duration)
+    )
     change = "" if base is None or head is None else f", from {unit(base)} to {unit(head)}"
     return f"{measure} rose past its budget{change}"
 
@@ -54,3 +56,9 @@ def finding_in_words(finding: Finding, task: TaskOutcome | None = None) -> str:
 def why_it_failed(finding: Finding, task: TaskOutcome | None) -> str:
     """The grader's or the runner's own words, where there are any."""
     return (task.detail if task and finding.kind == "broke" else "") or finding.detail
+
+
+def nothing_passes(judgement: Judgement) -> bool:
+    tasks = judgement.tasks
+    compared = any(task.head.trials and task.base.trials for task in tasks)
+    return compared and not any(task.head.passes or task.base.passes for task in tasks)

@@ -24,7 +24,11 @@ def render(report: Report, folder: Path | None = None) -> str:
         [_line(f"Note: {notice}") for notice in notices(report)],
         [
             *map(_line, filter(None, [ruled_out(report), next_step(report, on_github=False)])),
-            *([f"Trials and evidence: {folder}"] if folder else []),
+            *(
+                [f"Trials and evidence: {folder}{'/index.html' * bool(report.findings)}"]
+                if folder
+                else []
+            ),
             *map(_line, filter(None, [scope(report), headline(report)])),
         ],
     ]
@@ -75,11 +79,12 @@ def _plan(report: Report) -> Iterator[str]:
 def _findings(report: Report) -> Iterator[str]:
     tasks = {task.id: task for task in report.tasks}
     departures = {departure.task: departure for departure in report.departures}
+    said = ""
     for finding in report.findings[:_MOST_ROWS]:
         task = tasks.get(finding.task or "")
         yield _line(finding_in_words(finding, task) + (" (accepted)" if finding.accepted else ""))
-        if detail := why_it_failed(finding, task):
-            yield f"  {_line(detail)}"
+        if (detail := why_it_failed(finding, task)) and detail != said:
+            yield f"  {_line(said := detail)}"
         if at := departures.get(finding.task or ""):
             yield f"  {_line(f'At step {at.step}, base: {at.base}; head: {at.head}')}"
     if len(report.findings) > _MOST_ROWS:

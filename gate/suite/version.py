@@ -36,6 +36,21 @@ class SuiteVersion:
         return runner_for(self.config.suite)
 
     @cached_property
+    def files(self) -> list[str]:
+        """Those under `suite.paths`."""
+        return list(filter(self.ownership.under_suite_paths, self.repo.files(self.commit)))
+
+    def check_paths(self) -> None:
+        """Paths that match nothing would leave the graders for any change to edit."""
+        if (paths := self.config.suite.paths) and not self.files:
+            problem = f"`suite.paths` is {paths!r}, which matches no committed file."
+            raise self._missing("paths", problem)
+
+    def _missing(self, key: str, problem: str) -> "MissingSuite":
+        place = self.source.error(["suite", key], "", "").place
+        return MissingSuite(place, problem, "Paths start at the repository's root.")
+
+    @cached_property
     def entries(self) -> list[TaskEntry]:
         """The tasks file, read when first needed."""
         if (path := self.config.suite.tasks) is None:
@@ -43,15 +58,12 @@ class SuiteVersion:
         text = read_committed(self.repo, self.commit, path, limits.TASKS)
         if text is None:
             problem = f"`suite.tasks` is {path!r}, and no such file is committed."
-            fix = "Give its path from the repository's root."
-            raise MissingTasks(
-                self.source.error(["suite", "tasks"], problem, fix).place, problem, fix
-            )
+            raise self._missing("tasks", problem)
         return read_tasks(text, path, self.config.modules)
 
 
-class MissingTasks(BadInput):
-    """The config names a tasks file that the commit lacks."""
+class MissingSuite(BadInput):
+    """The config names tasks or paths that the commit lacks."""
 
 
 def load_suite(repo: Repo, commit: str, config_path: str) -> SuiteVersion | None:

@@ -163,3 +163,13 @@ def test_splicing_takes_the_region_and_nothing_else(ours, theirs):
     spliced = splice([Region("section", "A")], into=page(ours), source=page(theirs))
     assert words(spliced, "A") == words(page(theirs), "A")
     assert all(words(spliced, name) == words(page(ours), name) for name in "BC")
+
+
+def test_a_mistyped_section_is_named(project):
+    config = Config.model_validate({"modules": {"a": "playbook.md#Restart"}, "suite": {}})
+    project.replace("playbook.md", "once", "twice")
+    manifest = infer_manifest(project.repo, changes_in(project), Ownership(config, "gate.yml"))
+    assert (manifest.unknown_regions, manifest.unmapped) == (
+        ["playbook.md#Restart"],
+        ["playbook.md"],
+    )

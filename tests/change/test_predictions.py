@@ -73,6 +73,11 @@ def test_blocks_add_up_and_names_are_taken_as_written():
     assert [task for _, task in read(BLOCK + second)] == list(TASKS)
 
 
+@pytest.mark.parametrize("names", ["[test[a, b], no]", "[test, no]"])
+def test_a_test_id_can_be_pasted_as_it_is(names):
+    assert read(fenced(f"expect: fix\ntasks: {names}")) == [("fix", "test[a, b]"), ("fix", "no")]
+
+
 def test_names_may_be_split_by_commas_alone():
     assert read(fenced("expect: risk\ntasks: T07-a, T07-b")) == [
         ("risk", "T07-a"),

@@ -46,7 +46,7 @@ def test_a_break_stays_red_until_it_is_approved_and_is_searched_for_once(team):
     assert [run.results["refund"].trials for run in recorded(team)] == [1, 1, 1]
 
     code, output = team.cli("approve", "--reason", "Refunds need a person")
-    assert (code, output.endswith("Accepted: refund.\n")) == (0, True)
+    assert (code, output.endswith("in that run: refund.\n")) == (0, True)
     assert recorded(team, Approval)[-1].accepted == ["refund"]
     after = team.full()
     assert (after.code, causes(after)) == (0, {})

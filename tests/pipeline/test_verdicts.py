@@ -135,3 +135,9 @@ def test_forbidden_actions_and_cost_block_though_every_task_passes(tmp_path):
     assert findings_after("1.0", "1.1") == []
     assert findings_after("1.0", "3.0") == ["cost"]
     assert findings_after("[]", '["wipe"]') == ["safety"]
+
+
+def test_a_green_says_so_when_no_task_passes_on_either_side(tmp_path):
+    project = Scripted(tmp_path, {"agent/billing.json": "{}"})
+    project.answer(other="edit")
+    assert "every selected task fails on both sides" in project.gate().comment.splitlines()[0]

@@ -3,6 +3,9 @@ import pytest
 from gate.model.report import Acceptance
 from gate.pipeline.job import Job
 from gate.pipeline.pull_request import gate_change
+from gate.suite.compose import compose
+from gate.suite.version import load_suite
+from tests.support.repos import Project
 from tests.support.scripted import RUNNER, Scripted, dump, task
 
 
@@ -144,8 +147,39 @@ def test_a_change_to_the_suite_alone_is_told_whether_it_loads_and_runs(project):
 
     project.write({"evals/run.py": "raise SystemExit('no such grader')"})
     ran = project.gate()
-    assert ran.verdict == "INCONCLUSIVE"
+    assert ran.code in (1, 3)
     assert "no such grader" in ran.comment
 
     project.write({"evals/tasks.yml": "- id: a\n- id: a"})
     assert project.gate().code == 2
+
+
+def test_an_agent_that_hides_under_suite_paths_is_not_compared_with_itself(tmp_path):
+    project = Scripted(tmp_path, paths=["evals/**", "agent/main.py"])
+    project.behave("if task['id'] == 'refund': return {'final_state': {}}")
+    assert project.gate().report["regressions"] == ["refund"]
+
+
+def test_a_runner_that_a_change_breaks_grades_nothing_and_is_pointed_out(project):
+    project.answer(other="edit")
+    project.write({"evals/run.py": "("})
+    ran = project.gate()
+    assert ran.verdict == "PASS_NO_GAIN"
+    assert "The edited suite does not run" in ran.comment
+
+
+def test_paths_that_protect_nothing_are_refused_or_pointed_out(tmp_path):
+    ran = Scripted(tmp_path / "typo", paths=["evls/**"]).gate(command="plan")
+    assert (ran.code, ran.report["refusal"]["place"]) == (2, "gate.yml:9")
+    project = Scripted(tmp_path / "none", paths=[])
+    rig_runner(project)
+    assert "Head ran its own evals/run.py" in project.gate(command="plan").output
+
+
+def test_a_conftest_above_the_tests_comes_from_base(tmp_path):
+    config = "suite: {runner: pytest, paths: ['bot/evals/**']}"
+    project = Project(tmp_path, {"gate.yml": config, "bot/evals/test_a.py": ""})
+    suite = load_suite(project.repo, project.git("rev-parse", "HEAD"), "gate.yml")
+    head = project.commit({f"{folder}/conftest.py": "" for folder in (".", "bot", "units")})
+    kept = [path for path in project.repo.files(compose(head, suite)) if "conftest" in path]
+    assert kept == ["units/conftest.py"]

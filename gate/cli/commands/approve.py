@@ -20,6 +20,7 @@ def command(
 
     from gate.git import Repo
     from gate.history.baseline import approval_of_latest
+    from gate.history.mainline import is_older
     from gate.history.store import History
     from gate.model.phrases import listed
     from gate.redact import Redactor
@@ -34,11 +35,16 @@ def command(
         by or os.environ.get("GITHUB_ACTOR") or repo.ask("config", "user.name") or getpass.getuser()
     )
     approval = approval_of_latest(history, by, Redactor(os.environ).text(reason))
+    head = repo.find_commit("HEAD") or approval.commit
+    if approval.accepted and is_older(repo, approval.commit, head):
+        print(f"Note: that run is of an earlier commit than your checkout's, {head[:7]}.")
     history.append([approval], f"Approve {approval.commit[:7]} as the baseline")
     if push:
         history.push()
     accepted = (
-        f"Accepted: {listed(approval.accepted, 10)}" if approval.accepted else "Nothing failed"
+        f"Accepted, having failed in that run: {listed(approval.accepted, 10)}"
+        if approval.accepted
+        else "Nothing failed"
     )
     run = f"{approval.commit[:7]}, as run on {approval.at:%Y-%m-%d at %H:%M} UTC"
     print(plain(f"The baseline is now {run}. {accepted}."))

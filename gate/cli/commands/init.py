@@ -31,13 +31,14 @@ def command(
     written = 0
     for name, text in gate_files(Survey(repo), runner, action).items():
         path = repo.root / name
+        shown = os.path.relpath(path)
         if os.path.lexists(path):
-            print(f"Kept   {name}, which exists")
+            print(f"Kept   {shown}, which exists")
             continue
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(text, encoding="utf-8")
         written += 1
-        print(f"Wrote  {name}")
+        print(f"Wrote  {shown}")
         if PLACEHOLDER.partition("@")[0] in text:
             print("       Replace OWNER in it with the account that hosts your copy of the action.")
     print(f"Wrote {written} of 3 files. For a first verdict, run: gate run --base HEAD")

@@ -2,6 +2,7 @@
 
 import contextlib
 import itertools
+import queue
 import tempfile
 import threading
 import time
@@ -91,7 +92,8 @@ class Site:
         self._template: Path | None = None
         self._failures: list[CouldNotRun] = []
         self._worth_retrying = True
-        self._used: list[WorkingCopy] = []
+        self._used: queue.SimpleQueue[WorkingCopy] = queue.SimpleQueue()
+        self._copy_seconds: float | None = None
         self._numbers = itertools.count()
 
     @cached_property
@@ -113,8 +115,7 @@ class Site:
         try:
             yield Bay(self, copy.root, folder, patience)
         finally:
-            with self._lock:
-                self._used.append(copy)
+            self._used.put(copy)
 
     def _patience(
         self, trials: int, seconds_left: float | None, progress: Callable[[], object] = int
@@ -125,16 +126,26 @@ class Site:
 
     def _clean_copy(self, seconds_left: float | None) -> WorkingCopy:
         with self._lock:
-            template = self._set_up(seconds_left) if self._settings.setup else None
-            copy = self._used.pop() if self._used else None
-        if copy and copy.restore():
-            return copy
-        if copy:
+            if self._settings.setup:
+                self._set_up(seconds_left)
+            if self._copy_seconds is None:
+                started = time.monotonic()
+                first = self._new_copy()
+                self._copy_seconds = time.monotonic() - started
+                return first
+        # In a large repository, a busy copy may be free again before a new one would be ready.
+        with contextlib.suppress(queue.Empty):
+            copy = self._used.get(timeout=self._copy_seconds)
+            if copy.restore():
+                return copy
             remove(copy.root)
-        if template is None:
+        return self._new_copy()
+
+    def _new_copy(self) -> WorkingCopy:
+        if self._template is None:
             return WorkingCopy(self._check_out())
         root = self._new_root()
-        copy_checkout(template, root)
+        copy_checkout(self._template, root)
         return WorkingCopy(root)
 
     def _new_root(self) -> Path:
@@ -146,7 +157,7 @@ class Site:
         copy_in(repo.root, included_files(repo, self._settings.include), root)
         return root
 
-    def _set_up(self, seconds_left: float | None) -> Path:
+    def _set_up(self, seconds_left: float | None) -> None:
         while self._template is None:
             if len(self._failures) == _SETUP_TRIES or not self._worth_retrying:
                 raise self._failures[-1]
@@ -156,7 +167,6 @@ class Site:
                 self._template = self._try_set_up(self._patience(1, seconds_left))
             except CouldNotRun as failure:
                 self._failures.append(failure)
-        return self._template
 
     def _try_set_up(self, patience: Patience) -> Path:
         python, root = self.lab.python, self._check_out()
