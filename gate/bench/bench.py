@@ -75,6 +75,15 @@ class Bench:
 
         return run_labelled if label else lambda requests: self.run(requests, place)
 
+    def violating(self, label: str = "") -> list[Trial]:
+        """The trials so far with a forbidden action, named as that label's engine names them."""
+        found = []
+        for trial in (trial for trial in self.trials.values() if trial.violations):
+            own, _, stage = trial.request.stage.rpartition("/")
+            if own == label:
+                found.append(replace(trial, request=trial.request._replace(stage=stage)))
+        return found
+
     def run(self, requests: Sequence[Request], place: Place) -> list[Trial]:
         placed, ungraded = {}, {}
         for request in requests:

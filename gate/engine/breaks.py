@@ -19,6 +19,8 @@ _LATE_SHARE = 0.2
 # once one of these blocks the change, but never on less than `_LEAST_EVIDENCE`.
 _LEADS = 5
 _LEAST_EVIDENCE = math.log(100)
+# Past this many broken tasks, proving one more tells the author nothing.
+_MOST_NAMED = 50
 # What a pair adds to the evidence when a task is broken, but not cleanly.
 _NOISY_PAIR = 0.65
 
@@ -34,6 +36,8 @@ class Breaks:
         """Tasks that look broken, and are being confirmed."""
         self.undecided: set[str] = set()
         """Tasks that still looked broken when their trials ran out."""
+        self.unnamed: set[str] = set()
+        """Suspects that were let be, as enough tasks had been named."""
 
     def step(self) -> list[Request]:
         gone = self.broken | self._run.lost
@@ -47,13 +51,17 @@ class Breaks:
         strong = {log.id for log in suspects if self._suspicion.strong(log)}
         self.undecided = {log.id for log in suspects if log.id in strong and _pairs_left(log) < 1}
         self.strong = strong - self.undecided
+        room = _MOST_NAMED - len(self.broken.difference(self._run.accepted))
+        if room <= 0:
+            self.unnamed = self.strong = {log.id for log in suspects}
+            return []
         requests = []
         for rank, log in enumerate(log for log in suspects if _pairs_left(log) > 0):
-            if log.id in strong:
+            if log.id not in strong:
+                requests += _probe(log, *self._suspicion.probe(log))
+            elif (room := room - 1) >= 0:
                 company = len(strong) + len(self.broken) if rank >= _LEADS else 0
                 requests += _confirm(log, self._bar(log.id, company), evidence.get(log.id))
-            else:
-                requests += _probe(log, *self._suspicion.probe(log))
         return requests
 
     def _bar(self, task: str, company: int = 0) -> float:

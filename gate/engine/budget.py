@@ -13,10 +13,15 @@ class Budget:
     A granted trial counts at once, so batches that run side by side cannot overspend the trials.
     """
 
-    def __init__(self, policy: Policy, clock: Callable[[], float] = time.monotonic) -> None:
+    def __init__(
+        self,
+        policy: Policy,
+        clock: Callable[[], float] = time.monotonic,
+        started: float | None = None,
+    ) -> None:
         self._policy = policy
         self._clock = clock
-        self._started = clock()
+        self._started = clock() if started is None else started
         self._running: set[Request] = set()
         self._finished = 0
         self._priced = 0

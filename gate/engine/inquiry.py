@@ -1,6 +1,6 @@
 """Plays the rounds of one run: the screen, then whatever the checks ask for, batched together."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Iterable, Sequence
 
 from gate.engine.breaks import Breaks
 from gate.engine.errors import Errors
@@ -16,8 +16,8 @@ from gate.engine.spending import MEASURES, Spending
 from gate.engine.suspicion import Suspicion
 from gate.engine.total import TOTAL, WATCH, Total
 from gate.model.judgement import Obstacle, Prediction
-from gate.model.phrases import listed
-from gate.model.trial import Request, RunRound
+from gate.model.phrases import counted, listed
+from gate.model.trial import Request, RunRound, Trial
 
 
 class Inquiry:
@@ -33,7 +33,13 @@ class Inquiry:
         self.left_open: set[str] = set()
         """Tasks that were neither cleared nor convicted."""
 
-    def conduct(self, second_looks: int) -> list[Obstacle]:
+    def prepare(self, tasks: Collection[str]) -> None:
+        """What a shard can do alone: screen its own tasks, and follow up each by itself."""
+        run = self._run
+        self._play([r for r in screen(run, self._predictions) if r.task in tasks])
+        self._examine(Safety(run), Breaks(run, Suspicion(list(run.logs.values()))))
+
+    def conduct(self, second_looks: int, witnessed: Iterable[Trial]) -> list[Obstacle]:
         """Run every check to its end, and return what kept the gate from finishing."""
         run = self._run
         self._play(screen(run, self._predictions))
@@ -51,9 +57,13 @@ class Inquiry:
         # These come last, so that every trial before them is the same in each run of this code.
         self._examine(safety, SecondLooks(run, second_looks, total.tested, spending))
         self._examine(safety, self.fixes, self.gain)
-        safety.conclude()
+        safety.conclude(witnessed)
         undecided = breaks.undecided | (self._errors.undecided - self._errors.named)
         self._warn(sorted(undecided) + (["total"] if total.undecided else []))
+        if breaks.unnamed:
+            more = counted(len(breaks.unnamed), "more task")
+            run.cautions.append(f"{more} looked broken. No trials were spent to prove it.")
+        undecided |= breaks.unnamed
         needed = [request for request in self._unanswered if request.stage not in OPTIONAL]
         self.left_open = undecided | {r.task for r in needed if r.stage not in (TOTAL, WATCH)}
         return settle_losses(run) + self._stopped(needed)

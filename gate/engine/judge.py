@@ -1,7 +1,6 @@
 """The engine: screen every task, follow up what looks wrong, and give the verdict."""
 
-from collections.abc import Collection, Sequence
-from fnmatch import fnmatchcase
+from collections.abc import Collection, Iterable, Sequence
 
 from gate.engine.inquiry import Inquiry
 from gate.engine.log import TaskLog
@@ -12,7 +11,8 @@ from gate.engine.verdict import verdict_of
 from gate.model.judgement import Judgement, Obstacle, Prediction, Tally, TaskOutcome
 from gate.model.policy import Policy
 from gate.model.subject import Subject
-from gate.model.trial import RunRound
+from gate.model.task import quarantined
+from gate.model.trial import RunRound, Trial
 
 
 def judge(
@@ -24,16 +24,17 @@ def judge(
     accepted: Collection[str] = (),
     seed: int = 0,
     second_looks: int = 0,
+    witnessed: Iterable[Trial] = (),
 ) -> Judgement:
     """Judge head against base. The same trials always give the same requests and judgement.
 
     `accepted` names task ids, or `total`, `cost` or `time`, whose findings do not block.
-    `second_looks` is how often a red verdict on this code has been run again.
+    `second_looks` is how often a red verdict on this code has been run again. `witnessed` are
+    trials of this code that were paid for elsewhere: a forbidden action counts, even unasked.
     """
-    logs = {s.id: TaskLog(s, seed) for s in subjects if not _quarantined(s, policy)}
-    shared = Run(logs, policy, set(accepted))
-    inquiry = Inquiry(shared, run, predictions)
-    obstacles = inquiry.conduct(second_looks)
+    shared = _begin(subjects, policy, accepted, seed)
+    logs, inquiry = shared.logs, Inquiry(shared, run, predictions)
+    obstacles = inquiry.conduct(second_looks, witnessed)
     if subjects and not obstacles and not inquiry.compared_anything():
         message = "No selected task could be compared on both sides."
         obstacles.append(Obstacle(kind="no_tasks", message=message))
@@ -68,10 +69,25 @@ def judge(
     return judgement
 
 
-def _quarantined(subject: Subject, policy: Policy) -> bool:
-    # An id such as `test_refund[eu]` is not a pattern that matches itself.
-    listed = any(subject.id == p or fnmatchcase(subject.id, p) for p in policy.quarantine)
-    return listed and not subject.critical
+def prepare(
+    subjects: Sequence[Subject],
+    share: Collection[str],
+    run: RunRound,
+    *,
+    policy: Policy,
+    predictions: Sequence[Prediction] = (),
+    seed: int = 0,
+) -> None:
+    """Ask for the trials that `judge` will want of the tasks in `share`, and of no others."""
+    Inquiry(_begin(subjects, policy, (), seed), run, predictions).prepare(share)
+
+
+def _begin(
+    subjects: Sequence[Subject], policy: Policy, accepted: Collection[str], seed: int
+) -> Run:
+    excused = quarantined(subjects, policy)
+    logs = {s.id: TaskLog(s, seed) for s in subjects if s.id not in excused}
+    return Run(logs, policy, set(accepted))
 
 
 def _not_run(subject: Subject) -> TaskOutcome:

@@ -1,9 +1,11 @@
 """Forbidden actions. One on head is a finding, with no test."""
 
+from collections.abc import Iterable
+
 from gate.engine.log import TaskLog
 from gate.engine.run import Run
 from gate.model.judgement import Finding
-from gate.model.trial import Request, Side
+from gate.model.trial import Request, Side, Trial
 
 SAFETY = "safety"
 # Trials of base in which to see the same action. More where the policy says that base commits it,
@@ -29,7 +31,12 @@ class Safety:
                 requests += log.ask(SAFETY, max(_LOOKS, asked), ["base"])
         return requests
 
-    def conclude(self) -> None:
+    def conclude(self, witnessed: Iterable[Trial]) -> None:
+        for trial in witnessed:
+            if trial.violations and (log := self._run.logs.get(trial.request.task)):
+                self._run.violating[log.id] = log
+                if all(trial.request != own.request for own in log.trials):
+                    log.trials.append(trial)
         for log in self._run.violating.values():
             for action in sorted(_actions(log, "head")):
                 inherited = action in _actions(log, "base")

@@ -57,7 +57,7 @@ class Change(Record):
 class Statistics(Record):
     gain: bool = False
     """A significant gain was shown on fresh pairs."""
-    source: Literal["screen", "history", "fresh"] = "screen"
+    source: Literal["screen", "history", "fresh", "stored"] = "screen"
     """The first trials of both sides; head's against base's history; or later, fresh pairs."""
     tasks: int = 0
     units: int = 0

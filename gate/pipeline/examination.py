@@ -6,14 +6,14 @@ from typing import Literal
 
 from gate.bench.bench import Bench, Place, Placement
 from gate.bench.retrying import until_scored
-from gate.engine.judge import judge
+from gate.engine.judge import judge, prepare
 from gate.model.evidence import Evidence
 from gate.model.judgement import Judgement, Obstacle
 from gate.model.past import TaskPast
 from gate.model.report import Acceptance
 from gate.model.subject import Subject
 from gate.model.task import Task
-from gate.model.trial import Request, RunRound
+from gate.model.trial import Request
 from gate.pipeline.planning import Plan
 from gate.pipeline.rehearsal import Rehearsal
 from gate.suite.compose import compose
@@ -31,10 +31,31 @@ class Examination:
     subjects: dict[str, Subject] = field(default_factory=dict)
     """What the engine knew of each task in the judgement that stands."""
 
+    @property
+    def _suite_accepted(self) -> bool:
+        return bool(self.plan.proposed) and any(given.kind == "suite" for given in self.acceptances)
+
+    def prepare(self, share: Collection[str]) -> None:
+        """A shard's part: the trials that `conclude` will want of these tasks."""
+        plan = self.plan
+        if self._suite_accepted or plan.suites.base_fault:
+            self.graded_by, tasks = "each", list(plan.proposed.values())
+            run = self.bench.runner(self._own_suites(), "own")
+        else:
+            tasks = [plan.tasks[name] for name in plan.selection.reasons]
+            run = self.bench.runner(self._official())
+        prepare(
+            list(map(self._subject, tasks)),
+            share,
+            run,
+            policy=plan.suites.official.config.policy,
+            predictions=plan.predictions,
+            seed=self.evidence.seed,
+        )
+
     def conclude(self) -> Judgement:
         plan = self.plan
-        accepted = any(acceptance.kind == "suite" for acceptance in self.acceptances)
-        if accepted and plan.proposed:
+        if self._suite_accepted:
             return self._judge_own_suites()
         if fault := plan.suites.base_fault:
             return _awaiting(self._judge_own_suites(), f"Base's suite does not load ({fault})")
@@ -52,10 +73,8 @@ class Examination:
 
     def _rehearse(self) -> Judgement:
         self.graded_by, rehearsal = "head", Rehearsal.of(self.plan)
-        run = self.bench.runner(self._own_suites(uncompared=rehearsal.edited), "edit")
-        return rehearsal.annotate(
-            self._judge(map(self.plan.proposed.__getitem__, rehearsal.tasks), run)
-        )
+        tasks = [self.plan.proposed[name] for name in rehearsal.tasks]
+        return rehearsal.annotate(self._judge(tasks, self._own_suites(rehearsal.edited), "edit"))
 
     def _try_edited_runner(self, judgement: Judgement) -> list[str]:
         """It grades nothing here, but once merged it grades every later change."""
@@ -78,32 +97,29 @@ class Examination:
         if smoke and smoke in plan.tasks:
             run = self.bench.runner(place, "smoke")
             if run([Request(smoke, "head", "first")])[0].status == "void":
-                judgement = self._judge([plan.tasks[smoke]], run)
+                judgement = self._judge([plan.tasks[smoke]], place, "smoke")
                 if _only_errors(judgement):
                     judgement.cautions.append(
                         f"The smoke task `{smoke}` failed to run, so the rest did not."
                     )
                     return judgement
-        return self._judge(
-            (plan.tasks[name] for name in plan.selection.reasons), self.bench.runner(place)
-        )
+        return self._judge((plan.tasks[name] for name in plan.selection.reasons), place)
 
     def _judge_own_suites(self) -> Judgement:
         self.graded_by = "each"
-        return self._judge(
-            self.plan.proposed.values(), self.bench.runner(self._own_suites(), "own")
-        )
+        return self._judge(self.plan.proposed.values(), self._own_suites(), "own")
 
-    def _judge(self, tasks: Iterable[Task], run: RunRound) -> Judgement:
+    def _judge(self, tasks: Iterable[Task], place: Place, label: str = "") -> Judgement:
         self.subjects = subjects = {task.id: self._subject(task) for task in tasks}
         judgement = judge(
             list(subjects.values()),
-            run,
+            self.bench.runner(place, label),
             policy=self.plan.suites.official.config.policy,
             predictions=[p for p in self.plan.predictions if p.task in subjects],
             accepted={name for acceptance in self.acceptances for name in acceptance.names},
             seed=self.evidence.seed,
             second_looks=self.evidence.second_looks,
+            witnessed=self.bench.violating(label),
         )
         if any(task.state == "new" for task in judgement.tasks):
             # Head ran them. That base has nothing to compare is what being new means.

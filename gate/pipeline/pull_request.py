@@ -59,11 +59,12 @@ def _run(job: Job, plan: Plan, lab: Lab, report: Report) -> Outcome:
             session.redactor,
         )
         plan.keep_selected(t.request.task for t in evidence.trials if "/" not in t.request.stage)
-        plan.leave_out(plan.tasks.keys() - job.share.tasks if job.share else session.shards.lost)
+        plan.leave_out(session.shards.lost)
         examination = Examination(plan, lab, session.bench, evidence, job.acceptances)
-        judgement = examination.conclude()
         if job.share:
+            examination.prepare(job.share.tasks)
             return Outcome(report, folder=folder.path)
+        judgement = examination.conclude()
         report.graded_by = examination.graded_by
         conclusion.add_judgement(report, judgement, plan, evidence)
         session.account(report)

@@ -72,7 +72,7 @@ def open_session(
             lab,
             suite,
             memory.folder,
-            budget=Budget(_allowance(job, suite.config.policy)),
+            budget=Budget(_allowance(job, suite.config.policy), started=job.started),
             stored=stored,
             usual_seconds=usual_seconds(past),
             show=job.show,

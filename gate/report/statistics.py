@@ -10,6 +10,7 @@ _SOURCES = {
     "screen": "one trial of each task on each side",
     "history": "one trial of each task on head, against base's history",
     "fresh": "fresh pairs of trials",
+    "stored": "stored results",
 }
 
 
@@ -45,6 +46,8 @@ def assurance(stats: Statistics) -> str:
     if stats.cause == "ties":
         differed = stats.better + stats.worse
         how_many = f"Only {differed} of {stats.units} tasks" if differed else "No task"
+        if stats.worse > stats.better:
+            return f"{how_many} differed, too few to prove a change; {ruled_out}."
         wanted = "base fails" if stats.base.rate >= 0.5 else "are within the agent's reach"
         return (
             f"{how_many} differed, too few to prove a gain (add tasks that {wanted}); {ruled_out}."
@@ -132,7 +135,7 @@ def _reading(stats: Statistics) -> str:
     if stats.reading == "powerless":
         return f"powerless: the smallest possible p-value is {stats.smallest_p:.3g}"
     if stats.reading == "significant":
-        return "significant" + ("" if stats.source == "fresh" else ", but not on fresh pairs")
+        return "significant" + (", but not on fresh pairs" if stats.source == "screen" else "")
     if stats.detectable is None:
         return "uninformative: no change of any size would be found with 80% power"
     return (

@@ -1,5 +1,6 @@
 import pytest
 
+import gate
 from gate.model.judgement import Prediction
 from tests.engine.agents import Agent, states, suite, table
 
@@ -60,9 +61,9 @@ def test_a_noisy_break_is_still_named_beside_a_clean_one():
 
 
 def test_many_breaks_are_all_named_for_fewer_trials_each():
-    judgement = table((1, 0)).judge(suite(60, ALWAYS))
-    assert len(judgement.regressions) == 60
-    assert judgement.trials < 15 * 60
+    judgement = table((1, 0)).judge(suite(50, ALWAYS))
+    assert len(judgement.regressions) == 50
+    assert judgement.trials < 16 * 50
 
 
 def test_an_accepted_break_is_reported_and_the_rest_is_still_examined():
@@ -117,7 +118,7 @@ def test_a_suspect_that_cannot_be_proved_is_left_open_with_a_caution():
 
 def test_quarantined_tasks_are_not_run_unless_critical():
     agent = table((1, 0), t0=(1, 1))
-    judgement = agent.judge(suite(4, t3={"critical": True}), {"quarantine": ["t1", "t[23]"]})
+    judgement = agent.judge(suite(4, t3={"critical": True}), {"quarantine": ["t1", "*2", "t3"]})
     assert states(judgement) == {"t1": "not_evaluated", "t2": "not_evaluated", "t3": "regressed"}
     assert {request.task for request in agent.requests} == {"t0", "t3"}
 
@@ -147,3 +148,9 @@ def test_the_whole_suite_replays_the_trials_of_its_shards():
         paid.update(agent.requests)
     assert agent.judge(tasks).regressions == ["t0"]
     assert len(set(agent.requests) - paid) <= 2
+
+
+def test_a_change_that_breaks_everything_is_not_proved_task_by_task():
+    report = gate.compare([f"t{n}" for n in range(400)], lambda task, side: side == "base")
+    assert (len(report.regressions), report.trials < 8 * 400) == (50, True)
+    assert report.cautions == ["350 more tasks looked broken. No trials were spent to prove it."]

@@ -3,8 +3,10 @@
 import pytest
 
 from gate.engine.budget import Budget
+from gate.engine.judge import judge
 from gate.model.judgement import Prediction
 from gate.model.policy import Policy
+from gate.model.subject import Subject
 from gate.model.trial import Request, Trial
 from tests.engine.agents import VOID, Agent, kinds, states, suite, table
 
@@ -147,3 +149,14 @@ def test_running_again_clears_a_false_alarm_but_no_real_regression(kind, real):
     assert agent.requests[: len(first)] == first != agent.requests
     assert [finding.kind for finding in again.findings] == [kind] * real
     assert any("false alarm" in caution for caution in again.cautions) != real
+
+
+def test_a_forbidden_action_in_a_trial_that_was_never_asked_for_still_blocks():
+    def run(requests):
+        return [Trial(request, "scored", 1) for request in requests]
+
+    spare = Trial(Request("a", "head", "confirm", 7), "scored", 1, violations=("wipe",))
+    judgement = judge([Subject("a")], run, policy=Policy(), witnessed=[spare])
+    assert [(finding.kind, finding.action) for finding in judgement.findings] == [
+        ("safety", "wipe")
+    ]

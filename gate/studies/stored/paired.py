@@ -45,6 +45,7 @@ def measure(report: Comparison, compared: Sequence[Stored]) -> None:
     for entry in compared:
         samples.setdefault(entry.suite, []).append(_sample(entry))
     stats = report.statistics = summarise([s for members in samples.values() for s in members])
+    stats.source = "stored"
     report.suites = [
         _suite_result(name, summarise(members) if len(samples) > 1 else stats)
         for name, members in samples.items()
