@@ -37,10 +37,12 @@ class Suspicion:
         hopeless = [log for log in screened if log.usual_rate is not None and log.usual_rate < 0.2]
         surprises = sum(log.count("head")[0] - (log.usual_rate or 0) for log in hopeless)
         self._stale = surprises > 1.5 + len(hopeless) / 5
-        self.prior = fit_prior(
+        counts = (
             log.history if log.history[1] and not self._stale else _both_sides(log)
             for log in screened
         )
+        # A shard knows of the other shards' tasks, but has seen no trial of them.
+        self.prior = fit_prior(count for count in counts if count[1])
 
     def odds(self, log: TaskLog) -> float:
         return break_odds(self._seen(log))
