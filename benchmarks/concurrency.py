@@ -1,6 +1,6 @@
 """Do slow, uneven trials keep the allowed concurrency busy?
 
-    python benchmarks/concurrency.py
+    python -m benchmarks.concurrency
 
 300 tasks with log-normal lengths that the gate is not told, 16 at once. The ideal is the sum of
 all trials over 16, or the longest trial if that is more.
@@ -12,7 +12,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from overhead import commit, gate, measure
+from benchmarks.overhead import commit, gate, measure
 
 TASKS, WORKERS, MEDIAN_SECONDS = 300, 16, 1.0
 RUNNER = """\

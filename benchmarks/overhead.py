@@ -1,6 +1,6 @@
 """The gate's own overhead, with an instant agent, beside promptfoo on the same tasks.
 
-    python benchmarks/overhead.py [--promptfoo PATH] [--runs N]
+    python -m benchmarks.overhead [--promptfoo PATH] [--runs N]
 
 promptfoo reports to its vendor even with telemetry off, so it runs without a network (Linux).
 """
@@ -59,7 +59,11 @@ def write(root, files):
 def commit(root, files):
     write(root, files)
     identity = ["-c", "user.name=benchmark", "-c", "user.email=benchmark@example.invalid"]
-    for words in (["init", "-q"], ["add", "-A"], [*identity, "commit", "-qm", "change"]):
+    for words in (
+        ["-c", "init.defaultBranch=trunk", "init", "-q"],
+        ["add", "-A"],
+        [*identity, "commit", "-qm", "change"],
+    ):
         subprocess.run(["git", "-c", "gc.auto=0", *words], cwd=root, check=True)
 
 

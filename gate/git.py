@@ -92,6 +92,11 @@ class Repo:
     def is_shallow(self) -> bool:
         return (self.git_dir / "shallow").exists()
 
+    @property
+    def has_edits(self) -> bool:
+        """Whether any tracked file differs from HEAD."""
+        return bool(self.ask("--no-optional-locks", "status", "--porcelain", "-uno"))
+
     def find_commit(self, ref: str) -> str | None:
         return self.ask("rev-parse", "-q", "--verify", "--end-of-options", f"{ref}^{{commit}}")
 

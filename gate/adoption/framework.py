@@ -12,6 +12,7 @@ from gate.model.config import RunnerName, Suite
 
 _EVAL_FOLDERS = {"eval", "evals", "evaluation", "evaluations"}
 _TEST_FOLDERS = _EVAL_FOLDERS | {"test", "tests", "__tests__"}
+_HARBOR_ENVIRONMENT = re.compile(r"^environment:\n(?:\s.*\n)*?\s+import_path:\W*([\w.]+):", re.M)
 _GRADING_KEYS = re.compile(r"^(?:tests|defaultTest|scenarios):.*?(?=^\w|\Z)", re.M | re.DOTALL)
 
 
@@ -85,7 +86,10 @@ def _harbor(survey: Survey) -> Suite | None:
     jobs = [
         p for p in survey.named("*.yaml", "*.yml") if re.search("^agents:", survey.text(p), re.M)
     ]
-    paths = [*dict.fromkeys(paths), *map(str, jobs)]
+    # The environment runs the verifier, so it is the suite's too.
+    own = [name for job in jobs for name in _HARBOR_ENVIRONMENT.findall(survey.text(job))]
+    own = [path for name in own if survey.has(path := f"{name.replace('.', '/')}.py")]
+    paths = [*dict.fromkeys(paths), *map(str, jobs), *own]
     setup = _python_setup(survey, "harbor")
     return Suite(runner="harbor", paths=paths, setup=setup) if folders else None
 

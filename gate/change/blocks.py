@@ -12,7 +12,7 @@ _INFO = re.compile(r"(?:ya?ml\W+|json\W+)?predictions?(?:\W+ya?ml|\W+json|:)?", 
 _INVISIBLE = str.maketrans("\u00a0\u202f\u3000", "   ", "\u200b\u2060\ufeff")
 _BULLET = re.compile(r"^( *)[*+\u2022\u2013\u2014](?= )", re.MULTILINE)
 _TYPESET_NAME = re.compile(
-    r"(?:(?<=[\[,:-] )|(?<=[\[,]))[`\u201c\u2018]([^`\u201d\u2019\n]+)[`\u201d\u2019]"
+    r"(?:(?<=[\[,:-] )|(?<=[\[,]))[`\u201c\u2018]([^`\u201d\u2019\n]{1,300})[`\u201d\u2019]"
 )
 _RATIONALE = re.compile(r"( *(?:- +)?)(rationale: +)(\S.*)", re.IGNORECASE)
 _BARE_LIST = re.compile(r"""^([ -]*[Tt]asks?: +)\[([^"'\[]+\[[^"']*)\] *$""")
@@ -74,7 +74,7 @@ def _quote_rationale(lines: list[str], start: int, match: re.Match[str]) -> int:
 
 def _quote_names(match: re.Match[str]) -> str:
     """Test ids such as `test_ship[1]` are pasted as they are, and their brackets are not YAML."""
-    names = re.findall(r"(?:\[[^\]]*\]|[^,])+", match[2])
+    names = re.findall(r"(?:\[[^\]]{0,300}\]|[^,])+", match[2])
     return f"{match[1]}[{', '.join(_quoted(name.strip()) for name in names)}]"
 
 

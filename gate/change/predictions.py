@@ -122,6 +122,7 @@ def _corrected(written: str) -> Iterator[None]:
     try:
         yield
     except BadInput as error:
+        written = written[:2000]
         expect = re.search(r"exp\w*\W+(\w+)", written, re.IGNORECASE)
         tasks = re.search(r"\bta[sk]\w*\"?:[\s\[-]*([^\]}\n]*)", written, re.IGNORECASE)
         names = [name.strip(" \"'") for name in tasks[1].split(",")] if tasks else []

@@ -34,7 +34,7 @@ def run_and_deliver(
         report.cautions.append(f"Not recorded: the commit is not on {where}.")
     elif unpushed and repo.ask("remote", "get-url", "origin"):
         report.cautions.append("Recorded here only, as origin does not have the commit yet.")
-    if job.head == "HEAD" and repo.ask("--no-optional-locks", "status", "--porcelain", "-uno"):
+    if job.head == "HEAD" and repo.has_edits:
         report.cautions.append("Uncommitted changes were not run.")
     if markdown_file:
         markdown_file.write_text(render_markdown(report), encoding="utf-8")

@@ -15,6 +15,7 @@ from gate.github.conversation import Conversation
 from gate.github.inputs import Role
 from gate.github.ruling import Note, Showing
 from gate.github.target import Target
+from gate.model.phrases import listed
 from gate.model.report import Acceptance
 from gate.report.phrasing import finding_name, short_sha
 
@@ -71,6 +72,8 @@ class Authority:
                 self._check_commit(command)
             else:
                 self._check_decision(command, comment, before[-1] if before else None)
+            if command.kind == "waiver":
+                self._check_not_red(before, orders.acceptances)
         orders.heard.append(comment.id)
         for command in commands:
             if command.kind == "run":
@@ -139,14 +142,25 @@ class Authority:
             raise Refused("Somebody other than the author must give it.")
         if seen is None:
             raise Refused("The gate has no verdict on record before it. Post it again after one.")
+        if command.kind in seen.closed_to:
+            raise Refused(_NO_CAUSE[command.kind])
         unchanged = seen.head == target.head or self._same_diff(seen.head)
         if seen.base_ref != target.base_ref or not unchanged:
             raise Refused(
                 f"It has lapsed: it answered the verdict on `{short_sha(seen.head)}`, "
                 "and the diff has changed since."
             )
-        if command.kind in seen.closed_to:
-            raise Refused(_NO_CAUSE[command.kind])
+
+    def _check_not_red(self, before: Sequence[Showing], given: Sequence[Acceptance]) -> None:
+        """An outage after "Update branch" must not bury what was proved of the same diff."""
+        last = next((seen for seen in reversed(before) if "waiver" in seen.closed_to), None)
+        accepted = {name for acceptance in given for name in acceptance.names}
+        standing = [name for name in last.blocking if name not in accepted] if last else []
+        if last and standing and (last.head == self._target.head or self._same_diff(last.head)):
+            raise Refused(
+                f"This same change was `ROLLBACK` on `{short_sha(last.head)}`. "
+                f"Accept {listed(standing)} by name first."
+            )
 
     def _as_last_time(self) -> Orders:
         """An outage withdraws nothing that stood for this very commit."""

@@ -11,6 +11,7 @@ from gate.model.judgement import Verdict
 from gate.model.report import Report
 from gate.report.annotations import annotations
 from gate.report.comment import render_comment
+from gate.report.phrasing import finding_name
 
 _ADVISORY = (
     "> [!WARNING]\n> **Advisory.** A job that the pull request controls produced this, "
@@ -86,6 +87,7 @@ def _showing(hearing: Hearing, report: Report, shown: bool) -> Showing:
     )
     if ruling.advisory:
         return showing
+    showing.blocking = [finding_name(f) for f in report.findings if not f.accepted][:5]
     if report.verdict == Verdict.ROLLBACK or not report.obstacles:
         showing.closed_to.append("waiver")
     if not (report.manifest.suite_edits or report.obstacles):

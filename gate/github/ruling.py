@@ -25,6 +25,8 @@ class Showing(Record):
     key: str = ""
     closed_to: list[Literal["suite", "waiver"]] = Field(default_factory=list)
     """The commands for which this verdict gave no cause."""
+    blocking: list[str] = Field(default_factory=list)
+    """The findings that made it a `ROLLBACK`."""
 
 
 class Note(Record):

@@ -104,8 +104,8 @@ def _finding(finding: Finding, tasks: Tasks) -> list[str]:
 def _obstacles(report: Report) -> Iterator[str]:
     title = headline(report)
     for obstacle in report.obstacles[:3]:
-        if obstacle.message.rstrip(".") not in title:
-            yield md.prose(obstacle.message)
+        first, _, rest = obstacle.message.partition(". ")
+        yield md.prose(rest if first.rstrip(".") in title else obstacle.message)
     if output := next((obstacle.output for obstacle in report.obstacles if obstacle.output), ""):
         yield "The last lines of output:"
         yield md.block(output)

@@ -45,14 +45,27 @@ def _what_broke(report: Report) -> str:
     return finding_in_words(findings[0], task) + more
 
 
+def _about_the_suite(report: Report) -> str:
+    if not report.suite_size:
+        return "this change removes the suite, so later changes will not be gated"
+    failing = sum(
+        task.head.passes < task.head.trials for task in report.tasks if task.state == "new"
+    )
+    works = "loads and runs" if report.tasks else "loads"
+    return (
+        f"only the suite changed, and it {works}"
+        + f"; {failing:,} of its edited tasks fail" * bool(failing)
+    )
+
+
 def _why_green(report: Report) -> str:
     if report.graded_by == "head":
-        works = "loads and runs" if report.tasks else "loads"
-        return (
-            f"only the suite changed, and it {works if report.suite_size else 'has no tasks now'}"
-        )
+        return _about_the_suite(report)
     if not report.selected:
-        return "no task is affected by this change"
+        same = report.base and report.base == report.head
+        return "base and head are the same commit" if same else "no task is affected by this change"
+    if report.graded_by == "each" and not report.findings:
+        return "nothing broke under this change's own suite, which a maintainer accepted"
     if nothing_passes(report):
         return "no break could show, as every selected task fails on both sides"
     stats = report.statistics

@@ -89,7 +89,7 @@ def _why_no_choice(matrix: Matrix) -> str:
     if not matrix.entrants[0].passed.rate:
         return "no configuration passed any task"
     if matrix.price is None:
-        return f"not every configuration reports a cost; {listed(level, 5)} did best"
+        return f"not every configuration reports a cost; {listed(level, 5)} cannot be told apart"
     return "each of the best configurations took a forbidden action"
 
 

@@ -54,9 +54,11 @@ def _tasks(report: Report) -> Iterator[str]:
 
 
 def _acceptances(report: Report) -> Iterator[str]:
+    found = {finding_name(finding) for finding in report.findings}
     for given in report.acceptances:
+        idle = ", which did not regress" * bool(report.tasks and found.isdisjoint(given.names))
         what = {
-            "regression": f"accepted {listed(given.names, 10)}",
+            "regression": f"accepted {listed(given.names, 10)}{idle}",
             "suite": "accepted the changed suite",
             "waiver": "waived an inconclusive result",
         }[given.kind]
@@ -81,6 +83,8 @@ def next_step(report: Report, *, on_github: bool) -> str:
             if on_github
             else "Set what is missing"
         )
+    elif "shards" in kinds:
+        step = "Run those shards again, and then the join"
     elif "budget" in kinds:
         step = "Run it again to carry on from these trials"
     else:

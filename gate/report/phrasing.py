@@ -17,9 +17,13 @@ def short_sha(commit: str) -> str:
     return commit[:7] if len(commit) >= 40 else commit
 
 
+def _scored(tally: Tally) -> str:
+    return f"{round(tally.passes, 2):g}/{tally.trials}"
+
+
 def passes(tally: Tally) -> str:
     """Such as `5/6`, with void trials beside it."""
-    scored = f"{round(tally.passes, 2):g}/{tally.trials}" if tally.trials else ""
+    scored = _scored(tally) if tally.trials else ""
     voids = f"{tally.voids} void" if tally.voids else ""
     return ", ".join(filter(None, [scored, voids])) or "not run"
 
@@ -33,7 +37,9 @@ def finding_in_words(finding: Finding, task: TaskOutcome | None = None) -> str:
     name, base, head = f"`{finding.task}`", finding.base, finding.head
     match finding.kind:
         case "broke" if task and task.base.trials:
-            return f"{name} broke: {passes(task.base)} passed on base, {passes(task.head)} on head"
+            return (
+                f"{name} broke: {_scored(task.base)} passed on base, {_scored(task.head)} on head"
+            )
         case "broke":
             return f"{name} broke"
         case "errors":

@@ -26,7 +26,7 @@ def initialised(project, *args):
 def test_init_finds_each_examples_framework_and_its_tests(example, tmp_path):
     suite = initialised(without_gate_files(example, tmp_path / "repo")).suite
     written = yaml.safe_load((EXAMPLES / example / "gate.yml").read_text())["suite"]
-    assert (suite.runner, suite.paths[0]) == (written["runner"], written["paths"][0])
+    assert (suite.runner, suite.paths) == (written["runner"], written["paths"])
     assert suite.setup
 
 

@@ -207,6 +207,19 @@ def test_a_waiver_lifts_an_outage_at_once_but_not_a_break_that_shows_later(hub):
 
 
 @slow
+def test_an_outage_after_update_branch_does_not_open_a_proved_break_to_a_waiver(hub):
+    hub.origin.commit(hub.behaviour(OUTAGE))
+    pull = hub.harmful()
+    assert hub.pull_request(pull).run().code == 1
+    hub.origin.commit({"docs/news.md": "Words."})
+    hub.update_branch(pull)
+    assert hub.pull_request(pull).run(OUTAGE="1").code == 3
+    hub.comment(pull, "/gate waive down").run(OUTAGE="1")
+    assert hub.conclusion(pull) == "failure"
+    assert "Accept `refund` by name first" in hub.said(pull)
+
+
+@slow
 def test_a_changed_suite_waits_for_a_maintainer(hub):
     agent = hub.origin.read("agent/main.py")
     renamed = {"agent/main.py": agent, "evals/run.py": RUNNER}

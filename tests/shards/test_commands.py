@@ -34,6 +34,7 @@ def project(tmp_path, monkeypatch):
 
 def test_a_shard_confirms_its_own_suspect_and_no_trial_is_paid_twice(project, tmp_path):
     project.answer(refund="wrong")
+    assert "uncommitted changes" in project.cli("split", tmp_path / "shards", "--base", "HEAD")[1]
     project.commit()
     folder = sharded(project, tmp_path / "shards", "--base", "HEAD~")
     in_shards = [[task["id"] for task in batch["tasks"]] for batch in batches(tmp_path / "log")]

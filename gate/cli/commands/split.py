@@ -10,7 +10,9 @@ def command(
     base: Annotated[
         str, Option(metavar="REF", help="What to compare with. Without it, this is a full run.")
     ] = "",
-    head: Annotated[str, Option(metavar="REF", help="The commit to run.")] = "HEAD",
+    head: Annotated[
+        str | None, Option(metavar="REF", help="The commit to run. [default: HEAD]")
+    ] = None,
     shards: Annotated[int, Option(min=1, metavar="N", help="The most shards to make.")] = 8,
     body: Body = None,
     config: ConfigFile = None,
@@ -26,7 +28,11 @@ def command(
 
     if folder.is_dir() and any(folder.iterdir()):
         raise BadInput(str(folder), "it is not empty.", "Name a new folder for each run.")
-    split = split_job(job_from(config, body, base=base, head=head, seed=seed, name=name), shards)
+    job = job_from(config, body, base=base, head=head, seed=seed, name=name)
+    if not head and job.repo.has_edits:
+        problem = "there are uncommitted changes, which other machines could not run."
+        raise BadInput("--head", problem, "Commit them, or pass `--head HEAD` to leave them out.")
+    split = split_job(job, shards)
     write_split(folder, split)
     tasks = sum(map(len, split.shards))
     print(f"Split {counted(tasks, 'task')} into {counted(len(split.shards), 'shard')}.")
