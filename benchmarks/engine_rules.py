@@ -12,10 +12,18 @@ from pathlib import Path
 from scipy.stats import hypergeom, t
 
 from benchmarks.engine_simulation import NIGHTS, TRIALS_A_NIGHT
+from gate.history.rates import EXCUSED
 
 
 def prediction_gate(pr, history):
     verdict = pr.gate(pr.history if history else None).verdict
+    return None if verdict == "INCONCLUSIVE" else verdict == "ROLLBACK"
+
+
+def through_the_branch(pr):
+    """The history branch holds back poor records, as those tasks may have been fixed since."""
+    kept = {task: (p, n) for task, (p, n) in pr.history.items() if p >= EXCUSED * n}
+    verdict = pr.gate(kept).verdict
     return None if verdict == "INCONCLUSIVE" else verdict == "ROLLBACK"
 
 
@@ -94,6 +102,7 @@ def _fisher(base, base_runs, head, head_runs):
 RULES = {
     "gate": partial(prediction_gate, history=True),
     "gate, no history": partial(prediction_gate, history=False),
+    "gate, good records only": through_the_branch,
     "any pass turned fail": any_flip,
     "gemini-cli's rule": gemini_cli,
     "n8n's rule": n8n,

@@ -30,6 +30,10 @@ class CouldNotRun(GateError):
         self.output = output
 
 
+class MissingSecrets(CouldNotRun):
+    """A variable under `suite.secrets` is unset."""
+
+
 def nearest(name: str, known: Iterable[str]) -> str | None:
     """The known name that a mistyped or shortened one most likely stands for."""
     folded = {candidate.casefold(): candidate for candidate in known}

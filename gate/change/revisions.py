@@ -2,6 +2,7 @@
 
 import shutil
 import tempfile
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -20,11 +21,14 @@ class Revisions:
     """The author's own commit, or the working tree."""
 
 
-def find_revisions(repo: Repo, base_ref: str, head_ref: str | None) -> Revisions:
+def find_revisions(
+    repo: Repo, base_ref: str, head_ref: str | None, own_files: Sequence[Path] = ()
+) -> Revisions:
+    """`own_files`, such as a description or a report, are no part of the working tree's change."""
     base = resolve(repo, base_ref, "--base")
     head = resolve(repo, head_ref or "HEAD", "--head")
     name = head
-    if head_ref is None and (snapshot := _snapshot(repo, head)) != head:
+    if head_ref is None and (snapshot := _snapshot(repo, head, own_files)) != head:
         head, name = snapshot, WORKING_TREE
     if base == head or base in repo.parents(head):
         return Revisions(base, head, name)
@@ -59,7 +63,7 @@ def _fork_point(repo: Repo, base: str, head: str) -> str:
     return fork or base
 
 
-def _snapshot(repo: Repo, head: str) -> str:
+def _snapshot(repo: Repo, head: str, own_files: Sequence[Path]) -> str:
     """Commit the working tree through a copy of the index, so that the user's is not touched."""
     index = repo.root / repo.text("rev-parse", "--git-path", "index")
     with tempfile.TemporaryDirectory() as folder:
@@ -67,5 +71,11 @@ def _snapshot(repo: Repo, head: str) -> str:
         if index.exists():
             shutil.copy2(index, env["GIT_INDEX_FILE"])
         repo.run("add", "--all", env=env)
+        for path in (path.resolve() for path in own_files):
+            name = path.is_relative_to(repo.root) and path.relative_to(repo.root).as_posix()
+            if name and repo.ask("cat-file", "-t", f"{head}:{name}") is None:
+                # A run folder's predecessors stand beside it, numbered.
+                spared = [f":(literal){name}", f"{name}.[0-9]*/*"]
+                repo.run("rm", "-qrf", "--cached", "--ignore-unmatch", "--", *spared, env=env)
         tree = repo.text("write-tree", env=env)
     return head if tree == repo.tree(head) else repo.scratch_commit(tree, head)

@@ -28,7 +28,10 @@ def config_path(repo: Repo, config: Path | None) -> str:
     return path.relative_to(repo.root).as_posix()
 
 
-def job_from(config: Path | None, body: Path | None, **fields: Any) -> Job:
+def job_from(config: Path | None, body: Path | None, *outputs: Path | None, **fields: Any) -> Job:
+    """`outputs` are checked before any trial is paid for."""
+    check_writable(*outputs)
+    fields["own_files"] = list(filter(None, [body, fields.get("out"), *outputs]))
     repo = Repo.around(Path.cwd())
     if body:
         fields |= {
@@ -44,7 +47,6 @@ def job_of_split(split: Split, **fields: Any) -> Job:
 
 
 def check_writable(*paths: Path | None) -> None:
-    """Before any trial is paid for."""
     for path in filter(None, paths):
         try:
             path.parent.mkdir(parents=True, exist_ok=True)

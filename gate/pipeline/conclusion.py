@@ -7,15 +7,13 @@ from typing import Literal
 from gate.change.manifest import with_lines
 from gate.change.revisions import WORKING_TREE
 from gate.engine.verdict import verdict_of
-from gate.errors import BadInput, CouldNotRun, GateError
+from gate.errors import BadInput, CouldNotRun, GateError, MissingSecrets
 from gate.model.evidence import Evidence
 from gate.model.judgement import Judgement, Obstacle, Verdict
 from gate.model.phrases import listed
 from gate.model.report import Acceptance, Reason, Refusal, Report
 from gate.pipeline.job import Job
-from gate.pipeline.memory import change_key
 from gate.pipeline.planning import Plan
-from gate.pipeline.session import MissingSecrets
 from gate.report.phrasing import nothing_passes
 
 _UNREACHABLE = "The history could not be fetched, so learned touches may be missing."
@@ -37,7 +35,7 @@ def describe_plan(job: Job, plan: Plan) -> Report:
         mode=plan.suites.official.config.policy.mode,
         base=revisions.base,
         head=revisions.head_name,
-        key=change_key(job, *trees),
+        key=job.key(*trees),
         manifest=plan.manifest,
         suite_size=len(plan.tasks),
         selected=list(reasons),

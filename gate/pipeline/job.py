@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from gate.git import Repo
+from gate.model.digest import digest
 from gate.model.evidence import Evidence
 from gate.model.progress import ShowProgress
 from gate.model.report import Acceptance, Report
@@ -37,6 +38,8 @@ class Job:
     """The run of a fork or of Dependabot, which may lack the suite's keys."""
     out: Path | None = None
     """The run folder."""
+    own_files: Sequence[Path] = ()
+    """What this run reads or writes, and so is not the working tree's change."""
     fresh: bool = False
     """Set aside what earlier runs of the same code found."""
     recall: Callable[[str], Evidence | None] | None = None
@@ -50,6 +53,12 @@ class Job:
     """The folder of the parts to join."""
     show: ShowProgress = lambda progress: None
     environ: Mapping[str, str] = field(default_factory=lambda: dict(os.environ), repr=False)
+
+    def key(self, base_tree: str, head_tree: str) -> str:
+        return digest([base_tree, head_tree], self.config_path, self.name, length=20)
+
+    def default_folder(self, key: str) -> Path:
+        return self.repo.git_dir / "gate" / "runs" / key
 
 
 @dataclass(frozen=True)

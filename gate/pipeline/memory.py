@@ -29,14 +29,6 @@ _VOLATILE = re.compile(
 )
 
 
-def change_key(job: Job, base_tree: str, head_tree: str) -> str:
-    return digest([base_tree, head_tree], job.config_path, job.name, length=20)
-
-
-def default_folder(job: Job, key: str) -> Path:
-    return job.repo.git_dir / "gate" / "runs" / key
-
-
 @dataclass
 class Memory:
     folder: RunFolder
@@ -59,7 +51,7 @@ def remembering(
     question = digest(stated, [(given.kind, given.names) for given in job.acceptances])
     steady = {name: value for name, value in job.environ.items() if not _VOLATILE.fullmatch(name)}
     surroundings = digest(sorted(steady.items()), included)
-    with _claimed(job.out or default_folder(job, key)) as path:
+    with _claimed(job.out or job.default_folder(key)) as path:
         earlier = None if job.fresh else _on_disk(path, key, question, surroundings)
         if earlier is None:
             _set_aside(path)

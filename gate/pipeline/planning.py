@@ -71,7 +71,7 @@ class Plan:
 
 
 def make_plan(job: Job, lab: Lab) -> Plan:
-    revisions = find_revisions(job.repo, job.base, job.head)
+    revisions = find_revisions(job.repo, job.base, job.head, job.own_files)
     suites = choose_suites(job.repo, revisions, job.config_path)
     claims = read_claims(job.description, job.description_place)
     plan = _read_change(revisions, suites)

@@ -1,19 +1,13 @@
 """The gate: a change in, a report out. Failures are reports too."""
 
 import contextlib
-import time
-from dataclasses import replace
 
 from gate.errors import GateError
-from gate.evidence import export
 from gate.model.report import Report
 from gate.pipeline import conclusion
-from gate.pipeline.examination import Examination
 from gate.pipeline.job import Job, Outcome
-from gate.pipeline.planning import Plan, make_plan
-from gate.pipeline.privacy import redact_trial, redacted, redactor_for
-from gate.pipeline.run_manifest import add_provenance
-from gate.pipeline.session import check_secrets, open_session
+from gate.pipeline.planning import make_plan
+from gate.pipeline.privacy import redacted, redactor_for
 from gate.redact import Redactor
 from gate.suite.lab.site import Lab
 from gate.suite.version import SuiteVersion, load_suite
@@ -28,8 +22,10 @@ def gate_change(job: Job, *, plan_only: bool = False) -> Outcome:
             suite = plan.suites.official
             outcome = Outcome(conclusion.describe_plan(job, plan))
             if not plan_only and plan.needs_trials:
-                check_secrets(job, suite)
-                return _run(job, plan, lab, outcome.report)
+                # Imported here, so that a change that affects nothing is answered at once.
+                from gate.pipeline.trials import run_trials
+
+                return run_trials(job, plan, lab, outcome.report)
         except GateError as error:
             conclusion.add_failure(outcome.report, error)
             suite = suite or _base_suite(job)
@@ -48,38 +44,3 @@ def _base_suite(job: Job) -> SuiteVersion | None:
     with contextlib.suppress(GateError):
         return load_suite(job.repo, job.repo.find_commit(job.base) or job.base, job.config_path)
     return None
-
-
-def _run(job: Job, plan: Plan, lab: Lab, report: Report) -> Outcome:
-    suite = plan.suites.official
-    with open_session(job, lab, suite, report.key, plan.past.tasks, plan.predictions) as session:
-        evidence, folder, redactor = (
-            session.memory.evidence,
-            session.memory.folder,
-            session.redactor,
-        )
-        plan.keep_selected(t.request.task for t in evidence.trials if "/" not in t.request.stage)
-        plan.leave_out(session.shards.lost)
-        examination = Examination(plan, lab, session.bench, evidence, job.acceptances)
-        if job.share:
-            examination.prepare(job.share.tasks)
-            return Outcome(report, folder=folder.path)
-        judgement = examination.conclude()
-        report.graded_by = examination.graded_by
-        conclusion.add_judgement(report, judgement, plan, evidence)
-        session.account(report)
-        if job.without_secrets:
-            conclusion.doubt_missing_keys(report)
-        conclusion.settle(report, job.acceptances)
-        report.departures = folder.departures(report.regressions[:20])
-        add_provenance(report, job, suite.config, plan.sides, plan.tasks.values(), folder)
-        report.seconds = round(time.monotonic() - job.started, 2)
-        report = redacted(report, redactor)
-        tasks = plan.tasks if report.graded_by == "base" else plan.proposed
-        selected = [tasks[name] for name in report.selected if name in tasks]
-        folder.finish(report, selected, examination.subjects.values())
-        report.cautions += redactor.data(export.send(suite.config.export, folder, report))
-        evidence.verdict = report.verdict
-        session.memory.save()
-    trials = [redact_trial(trial, redactor) for trial in session.bench.trials.values()]
-    return Outcome(report, replace(evidence, trials=trials), folder.path)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from gate.bench.bench import NO_SUCH_TASK, Bench
 from gate.engine.budget import Budget
-from gate.errors import CouldNotRun
+from gate.errors import MissingSecrets
 from gate.model.digest import digest
 from gate.model.judgement import Prediction
 from gate.model.past import TaskPast
@@ -37,10 +37,6 @@ class Session:
         report.trials, report.cost_usd = len(trials), sum(costs) if costs else None
         report.reused_trials = sum(trial.reused for trial in trials)
         report.obstacles[:0] = self.shards.obstacles
-
-
-class MissingSecrets(CouldNotRun):
-    """A variable under `suite.secrets` is unset."""
 
 
 def check_secrets(job: Job, suite: SuiteVersion) -> None:

@@ -141,3 +141,12 @@ def test_a_green_says_so_when_no_task_passes_on_either_side(tmp_path):
     project = Scripted(tmp_path, {"agent/billing.json": "{}"})
     project.answer(other="edit")
     assert "every selected task fails on both sides" in project.gate().comment.splitlines()[0]
+
+
+def test_the_runs_own_files_in_the_working_tree_are_no_change(tmp_path):
+    project = Scripted(tmp_path)
+    project.answer(other="edit")
+    project.write({"pr.md": "Words."})
+    for _ in range(3):
+        _, output = project.cli("run", "--base=main", "--body=pr.md", "--json=r.json", "--out=run")
+        assert "2 of 3 tasks" in output

@@ -12,9 +12,8 @@ def command(
     name: GateName = "",
 ) -> None:
     """Show which tasks a change selects, and why. Runs no trial."""
-    from gate.cli.frontend import check_writable, deliver, job_from
+    from gate.cli.frontend import deliver, job_from
     from gate.pipeline.pull_request import gate_change
 
-    check_writable(json, markdown)
-    job = job_from(config, body, base=base, head=head, seed=seed, name=name)
+    job = job_from(config, body, json, markdown, base=base, head=head, seed=seed, name=name)
     deliver(gate_change(job, plan_only=True).report, json, markdown)

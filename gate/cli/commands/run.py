@@ -27,15 +27,16 @@ def command(
     max_minutes: MaxMinutes = None,
 ) -> None:
     """Gate a change, as the action does."""
-    from gate.cli.frontend import check_writable, deliver, job_from
+    from gate.cli.frontend import deliver, job_from
     from gate.pipeline.progress import progress_display
     from gate.pipeline.pull_request import gate_change
 
-    check_writable(json, markdown)
     with progress_display() as show:
         job = job_from(
             config,
             body,
+            json,
+            markdown,
             base=base,
             head=head,
             seed=seed,

@@ -14,7 +14,6 @@ from gate.history.store import History
 from gate.model.history import ChangeRecord, Merge, RunRecord
 from gate.model.report import Report
 from gate.pipeline.job import Job
-from gate.pipeline.memory import change_key, default_folder
 
 Lookup = Callable[[Merge], tuple[Merge, Report | None]]
 """A commit's pull request, and its gate's last report."""
@@ -75,7 +74,7 @@ def local_lookup(job: Job) -> Lookup:
         options = ["--first-parent", "--no-commit-header", f"--max-count={_LONGEST_BRANCH + 1}"]
         tree, *bases = job.repo.text("rev-list", *options, "--format=%T", merge.commit).split()
         for base in bases:
-            folder = default_folder(job, change_key(job, base, tree))
+            folder = job.default_folder(job.key(base, tree))
             with contextlib.suppress(GateError):
                 return merge, RunFolder.existing(folder).report()
         return merge, None
