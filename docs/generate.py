@@ -105,7 +105,7 @@ def reference():
         "Written from the code by `python docs/generate.py`. A test keeps the two in step.",
         "## Verdicts and exit codes",
         table(["Verdict", "Exit", "When"], sorted(verdicts, key=lambda row: row[1])),
-        "With `policy.mode: report` the exit code is always 0.",
+        "With `policy.mode: report` the exit code is always 0. An interrupted command exits 130.",
         "## `gate.yml`",
         "[gate.schema.json](gate.schema.json) is its JSON Schema, for editors.",
         table(["Key", "Default", "Meaning"], keys(Config)),

@@ -3,6 +3,7 @@
 import gc
 import importlib
 import pkgutil
+import re
 import signal
 import sys
 from collections.abc import Sequence
@@ -12,6 +13,7 @@ import typer
 from gate.cli import commands
 from gate.errors import BadInput, CouldNotRun
 
+_INTERRUPTED = 130
 _FIRST = ("init", "demo", "run", "plan", "full")
 
 
@@ -26,7 +28,8 @@ def build_app() -> typer.Typer:
     )
     found = sorted(module.name for module in pkgutil.iter_modules(commands.__path__))
     for name in [*(n for n in _FIRST if n in found), *(n for n in found if n not in _FIRST)]:
-        app.command(name)(importlib.import_module(f"{commands.__name__}.{name}").command)
+        command = importlib.import_module(f"{commands.__name__}.{name}").command
+        app.command(name, short_help=re.split(r"(?<=\.)\s", command.__doc__)[0])(command)
     return app
 
 
@@ -58,4 +61,6 @@ def main() -> None:
         traceback.print_exc()
         print("INCONCLUSIVE: the gate itself failed. Please report this.", file=sys.stderr)
         code = 3
+    if code == _INTERRUPTED:
+        print("Stopped. Finished trials are kept for the same command.", file=sys.stderr)
     sys.exit(code)
