@@ -110,10 +110,7 @@ def statistics_of(run: Run, trials: Sequence[Trial], gain_tested: bool) -> Stati
         for log in tasks
         if _wavers(log)
     ]
-    stats.cost_usd, stats.p90_seconds = (
-        _spent(measure, tasks) if any(measure.read(t) is not None for t in trials) else None
-        for measure in MEASURES
-    )
+    stats.cost_usd, stats.p90_seconds = (_spent(measure, tasks) for measure in MEASURES)
     return stats
 
 

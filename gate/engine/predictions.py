@@ -32,7 +32,7 @@ class Fixes:
     def step(self) -> list[Request]:
         requests = []
         for log in self._run.usable():
-            if log.id not in self._tasks or self.outcomes.get(log.id, "unresolved") != "unresolved":
+            if log.id not in self._tasks:
                 continue
             pairs = _fix_pairs(log)
             self.outcomes[log.id] = _fix_outcome(pairs)
@@ -78,7 +78,7 @@ def _outcome(
         outcome = "refuted" if state == "regressed" else fixes.outcomes.get(log.id, "unresolved")
         return outcome, _more_pairs(_fix_pairs(log)) if outcome == "unresolved" else ""
     pairs = log.paired_scores(CONFIRM)
-    evidence = drop_evidence(pairs) if pairs else 0
+    evidence = drop_evidence(pairs)
     if state == "regressed" or evidence >= _PROOF:
         return "held" if prediction.expect == "risk" else "refuted", ""
     if state == "open" or evidence >= _HINT:
