@@ -4,6 +4,8 @@ import random
 
 from gate.engine.budget import Budget
 from gate.engine.judge import judge
+from gate.engine.log import SCREEN, TaskLog
+from gate.engine.run import Run
 from gate.model.policy import Policy
 from gate.model.subject import Subject
 from gate.model.trial import Trial
@@ -74,3 +76,17 @@ def states(judgement):
 
 def kinds(judgement):
     return [(finding.kind, finding.task) for finding in judgement.findings]
+
+
+def logged(task="t0", base=(), head=(), stage=SCREEN, **subject):
+    """A task that has had these scores. `None` is a void trial."""
+    log = TaskLog(Subject(task, **subject), seed=0)
+    for side, scores in (("base", base), ("head", head)):
+        for request, score in zip(log.ask(stage, len(scores), [side]), scores, strict=True):
+            log.add(Trial(request, "void") if score is None else Trial(request, "scored", score))
+    return log
+
+
+def run_of(*logs):
+    faulty = {log.id: log for log in logs if log.unscored("base") or log.unscored("head")}
+    return Run({log.id: log for log in logs}, Policy(), accepted=(), faulty=faulty)

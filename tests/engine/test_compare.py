@@ -1,11 +1,13 @@
 import math
 import subprocess
 import sys
+from functools import partial
 
 import numpy as np
 import pytest
 
 import gate
+from gate.engine.budget import Budget
 from gate.errors import BadInput
 from gate.model.judgement import Prediction
 from gate.model.policy import Policy
@@ -45,34 +47,68 @@ def test_compare_keeps_to_a_budget():
     assert "max_trials" in report.obstacles[0].message
 
 
+@pytest.mark.parametrize(("now", "trials"), [(59, 2), (60, 1)])
+def test_compare_stops_within_a_round_when_time_is_up(monkeypatch, now, trials):
+    ticks = [0]
+    monkeypatch.setattr("gate.engine.compare.Budget", partial(Budget, clock=lambda: ticks[-1]))
+
+    def trial(task, side):
+        ticks.append(now)
+        return True
+
+    report = gate.compare(["a"], trial, policy=Policy(max_minutes=1))
+    assert (report.trials, report.seed) == (trials, 0)
+
+
+def refusal(**arguments):
+    with pytest.raises(BadInput) as error:
+        gate.compare(**{"task_ids": ["a"], "trial": passing, **arguments})
+    return str(error.value)
+
+
 @pytest.mark.parametrize("value", [math.nan, 1.5, -0.1, None, "1", [1], np.array([1, 0])])
 def test_a_bad_return_value_is_named(value):
-    with pytest.raises(BadInput, match=r"trial\('a', 'head'\): returned .* score from 0 to 1"):
-        gate.compare(["a"], lambda task, side: value, {"a": (9, 9)})
+    assert refusal(trial=lambda task, side: value, history={"a": (9, 9)}) == (
+        f"trial('a', 'head'): returned {value!r}. Return True, False or a score from 0 to 1; "
+        "to void a trial, raise one of `void_on`."
+    )
 
 
 @pytest.mark.parametrize(
-    ("arguments", "message"),
+    "record", [(3, 2), (-1, 2), (1, 2.5), (math.nan, 2), (1, math.inf), 0.9, "12", (1,)]
+)
+def test_a_bad_record_is_named(record):
+    assert refusal(history={"a": record}) == (
+        f"history['a']: {record!r} is not a record of trials. "
+        "Use (passes, trials) with 0 <= passes <= trials, such as (17, 18)."
+    )
+
+
+@pytest.mark.parametrize(
+    ("name", "value", "message"),
     [
-        ({"task_ids": "refund"}, "task_ids: 'refund' is not a list"),
-        ({"task_ids": 3}, "task_ids: 3 is not a list"),
-        ({"task_ids": [1]}, "task_ids: 1 is not a name"),
-        ({"task_ids": [""]}, "task_ids: '' is not a name"),
-        ({"task_ids": ["a", "a"]}, "task_ids: 'a' is listed 2 times"),
-        ({"trial": 3}, "trial: 3 is not callable"),
-        ({"history": [1]}, "history: is not a mapping"),
-        *(
-            ({"history": {"a": record}}, r"history\['a'\]: .* is not a record")
-            for record in [(3, 2), (-1, 2), (1, 2.5), (math.nan, 2), (1, math.inf), 0.9, "12", (1,)]
+        ("task_ids", "refund", """'refund' is not a list. Pass one such as ["refund"]."""),
+        ("task_ids", 3, '3 is not a list. Pass one such as ["refund"].'),
+        ("task_ids", [1], "1 is not a name. Use non-empty strings."),
+        ("task_ids", [""], "'' is not a name. Use non-empty strings."),
+        (
+            "task_ids",
+            ["a", "a"],
+            "'a' is listed 2 times. List it once; the gate chooses the repeats.",
         ),
-        ({"seed": 0.5}, "seed: 0.5 is not a whole number"),
-        ({"policy": {}}, "policy: {} is not a Policy"),
-        ({"predictions": [Prediction(task="A", expect="fix")]}, "predictions: .*Did you mean 'a'"),
+        ("trial", 3, "3 is not callable. Pass a function (task_id, side)."),
+        ("history", [1], "is not a mapping. Pass {task_id: (passes, trials)} or None."),
+        ("seed", 0.5, "0.5 is not a whole number. Use one such as 0."),
+        ("policy", {}, "{} is not a Policy. Use gate.model.policy.Policy."),
+        (
+            "predictions",
+            [Prediction(task="A", expect="fix")],
+            "'A' is not one of the tasks. Did you mean 'a'?",
+        ),
     ],
 )
-def test_a_bad_argument_is_named(arguments, message):
-    with pytest.raises(BadInput, match=f"^{message}"):
-        gate.compare(**{"task_ids": ["a"], "trial": passing, **arguments})
+def test_a_bad_argument_is_named(name, value, message):
+    assert refusal(**{name: value}) == f"{name}: {message}"
 
 
 def test_an_exception_propagates_unless_it_is_named_as_void():
@@ -83,6 +119,7 @@ def test_an_exception_propagates_unless_it_is_named_as_void():
         gate.compare(["a"], trial, void_on=KeyError)
     report = gate.compare(["a"], trial, void_on=TimeoutError)
     assert (report.verdict, report.tasks[0].detail) == ("INCONCLUSIVE", "TimeoutError: slow")
+    assert report.tasks[0].head.voids == 6
 
 
 def test_a_run_imports_neither_scipy_nor_numpy():

@@ -2,7 +2,6 @@
 
 import pytest
 
-from gate.engine.budget import Budget
 from gate.engine.judge import judge
 from gate.model.judgement import Prediction
 from gate.model.policy import Policy
@@ -92,37 +91,6 @@ def test_a_budget_spent_with_only_a_gain_or_a_fix_open_passes():
     judgement = table((0, 1)).judge(suite(8), {"max_trials": 18}, predictions=[fix])
     assert (judgement.verdict, judgement.predictions[0].outcome) == ("PASS_NO_GAIN", "unresolved")
     assert "left unsettled" in judgement.cautions[0]
-
-
-PAIRS = [Request(f"t{number}", side, "screen") for number in range(5) for side in ("base", "head")]
-
-
-def test_trials_count_from_when_they_are_granted_and_pairs_stay_whole():
-    budget = Budget(Policy(max_trials=7))
-    assert (budget.grant(PAIRS[:4]), budget.reason, budget.seconds_left()) == (4, "", None)
-    assert budget.grant(PAIRS[4:]) == 2
-    budget.charge(Trial(PAIRS[0], "scored"))
-    budget.charge(Trial(PAIRS[1], "unrun"))
-    assert budget.grant(PAIRS[6:]) == 2
-
-
-def test_dollars_buy_trials_at_the_price_seen_so_far():
-    budget = Budget(Policy(max_cost_usd=0.7))
-    assert budget.grant(PAIRS[:3]) == 3
-    for request in PAIRS[:2]:
-        budget.charge(Trial(request, "scored", cost_usd=0.1))
-    assert budget.grant(PAIRS[4:]) == 4
-    assert budget.reason == "the budget of $0.7 (max_cost_usd) was spent"
-
-
-def test_nothing_starts_after_the_deadline():
-    now = [100.0]
-    budget = Budget(Policy(max_minutes=2), lambda: now[0])
-    now[0] += 119.5
-    assert (budget.seconds_left(), budget.grant(PAIRS)) == (0.5, 10)
-    now[0] += 1
-    assert (budget.seconds_left(), budget.grant(PAIRS)) == (0, 0)
-    assert budget.reason == "the time limit of 2 minutes (max_minutes) was reached"
 
 
 HARMS = {

@@ -181,3 +181,18 @@ def test_a_suite_that_always_fails_is_at_the_floor_and_has_nothing_to_show():
     stats = summary(((0, 0), 10))
     assert (stats.base.extreme, stats.largest_share, stats.sets) == ("floor", 0, [])
     assert summary(((0, 0), 10), looks=2).p_value == 1
+
+
+def test_a_p_value_of_exactly_alpha_is_not_significant(monkeypatch):
+    monkeypatch.setattr("gate.stats.summary.ALPHA", 2 / 2**6)
+    six = summarise([Sample(str(n), [0], [1]) for n in range(6)])
+    assert (six.gain, six.reading, six.cause) == (False, "powerless", "few_tasks")
+    monkeypatch.setattr("gate.stats.summary.ALPHA", 2 * 9 / 2**8)
+    seven_to_one = summarise([Sample(str(n), [n == 0], [n > 0]) for n in range(8)])
+    assert seven_to_one.reading == "bounded"
+
+
+def test_a_change_of_the_whole_scale_can_exist(monkeypatch):
+    monkeypatch.setattr("gate.stats.summary.critical_z", lambda: 1)
+    monkeypatch.setattr("gate.stats.summary.POWER", 0.5)
+    assert summarise([Sample("task", [0], [1])]).detectable == 1
