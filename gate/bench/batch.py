@@ -26,7 +26,10 @@ class Batch:
     folder: RunFolder
     deadline: float | None = None
     """On the monotonic clock."""
+    idle_seconds: float | None = None
+    """A shorter timeout than the suite's."""
     scratch: Path | None = None
+    timed_out: bool = False
     seconds: float = 0
     missing: list[Request] = field(default_factory=list)
     """Requests for which the runner gave no result that can be trusted."""
@@ -52,7 +55,7 @@ class Batch:
         tasks: Sequence[Task] = list(self.tasks.values())
         seconds_left = self.deadline and self.deadline - time.monotonic()
         with (
-            self.site.workspace(scratch, len(tasks), seconds_left) as bay,
+            self.site.workspace(scratch, len(tasks), seconds_left, self.idle_seconds) as bay,
             in_flight.noted(self.folder.path, list(self.tasks), bay),
         ):
             started = time.monotonic()
@@ -63,6 +66,7 @@ class Batch:
                     self.record(request, result)
                 raise
             self.seconds = time.monotonic() - started
+        self.timed_out = any(ended.timed_out for ended in bay.exits)
         output = bay.exits[-1].tail if bay.exits else ""
         return match_results([task.id for task in tasks], results, bay.exits), output
 

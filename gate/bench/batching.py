@@ -25,12 +25,19 @@ class Pace:
     start_up: float = math.inf
     """The least time that a batch spent outside its trials, where the runner timed them."""
 
+    longest: float = 0
+
     def note(self, trials: int, seconds: float, seconds_in_trials: float | None) -> None:
+        self.longest = max(self.longest, seconds)
         self.batches += 1
         self.trials += trials
         self.seconds += seconds
         if seconds_in_trials is not None:
             self.start_up = min(self.start_up, max(0, seconds - seconds_in_trials))
+
+    def patience_after_a_hang(self) -> float | None:
+        """Proving a hang takes many rounds, and each need not sit out the whole timeout."""
+        return max(60, 10 * self.longest) if self.batches else None
 
     def smallest_worthwhile(self) -> int:
         if not self.trials:

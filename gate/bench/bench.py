@@ -62,6 +62,7 @@ class Bench:
         self._pace = Pace()
         self._throttle = Throttle(self._settings.concurrency)
         self._misses: Counter[tuple[Site, str]] = Counter()
+        self._hung: set[tuple[Site, str]] = set()
         self._working: set[Site] = set()
         self._rounds = 0
         self._cost_usd: float | None = None
@@ -162,7 +163,10 @@ class Bench:
             tasks = {request: placed[request].task for request in granted}
             left = self._budget.seconds_left()
             deadline = None if left is None else time.monotonic() + left
-            yield Batch(placed[granted[0]].site, tasks, self._grader, self._folder, deadline)
+            site = placed[granted[0]].site
+            hung = all((site, request.task) in self._hung for request in granted)
+            idle = self._pace.patience_after_a_hang() if hung else None
+            yield Batch(site, tasks, self._grader, self._folder, deadline, idle)
 
     def _isolation(self, placement: Placement) -> int:
         """A task that crashes the runner takes its batch with it, so the missing are split up.
@@ -175,7 +179,9 @@ class Bench:
     def _absorb(self, batch: Batch, trials: list[Trial]) -> None:
         self.keep(trials)
         self._throttle.note(trials)
-        self._misses.update((batch.site, request.task) for request in batch.missing)
+        missing = [(batch.site, request.task) for request in batch.missing]
+        self._misses.update(missing)
+        self._hung.update(missing if batch.timed_out else ())
         if len(batch.missing) < len(trials):
             self._working.add(batch.site)
         if not batch.missing:

@@ -62,3 +62,12 @@ def test_a_rate_limit_halves_the_concurrency_until_batches_run_cleanly():
     for _ in range(20):
         throttle.note([void("NameError")])
     assert throttle.allowed == 16
+
+
+def test_a_second_hang_is_judged_by_how_long_batches_take():
+    pace = Pace()
+    assert pace.patience_after_a_hang() is None
+    pace.note(trials=1, seconds=2, seconds_in_trials=None)
+    assert pace.patience_after_a_hang() == 60
+    pace.note(trials=1, seconds=30, seconds_in_trials=None)
+    assert pace.patience_after_a_hang() == 300

@@ -1,5 +1,6 @@
 import json
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -165,3 +166,14 @@ def test_a_stopped_gate_leaves_no_process_and_resumes_without_paying_twice(tmp_p
     report = project.gate().report
     assert report["verdict"] == "PASS_NO_GAIN"
     assert len(paid.read_text()) == report["trials"]
+
+
+@pytest.mark.slow
+def test_a_hang_on_head_is_proved_without_sitting_out_each_timeout(tmp_path, monkeypatch):
+    monkeypatch.setattr("gate.bench.batching.Pace.patience_after_a_hang", lambda pace: 0.3)
+    project = Scripted(tmp_path, timeout_minutes=0.05, batch_size=1)
+    project.behave("if task['id'] == 'refund': __import__('time').sleep(600)")
+    ran = project.gate("--out", tmp_path / ".git/run")
+    assert ran.report["regressions"] == ["refund"]
+    waits = re.findall(r"Stopped after (\d+) s", (tmp_path / ".git/run/trials.jsonl").read_text())
+    assert sum(int(wait) >= 3 for wait in waits) == 1 < len(waits)

@@ -7,7 +7,7 @@ import tempfile
 import threading
 import time
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from types import TracebackType
@@ -103,7 +103,11 @@ class Site:
 
     @contextlib.contextmanager
     def workspace(
-        self, scratch: Path | None = None, trials: int = 1, seconds_left: float | None = None
+        self,
+        scratch: Path | None = None,
+        trials: int = 1,
+        seconds_left: float | None = None,
+        idle_seconds: float | None = None,
     ) -> Iterator[Bay]:
         """Clean files for one batch of `trials`, which is stopped when `seconds_left` are over."""
         started = time.monotonic()
@@ -112,6 +116,8 @@ class Site:
         if seconds_left is not None:
             seconds_left -= time.monotonic() - started
         patience = self._patience(trials, seconds_left, lambda: _bytes_in(folder))
+        if idle_seconds and idle_seconds < patience.idle_seconds:
+            patience = replace(patience, idle_seconds=idle_seconds)
         try:
             yield Bay(self, copy.root, folder, patience)
         finally:
