@@ -1,11 +1,14 @@
 """What is open after a run: its findings, and what earlier runs found and is not over."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import datetime
+from typing import Literal
 
+from gate.bench.retrying import last_attempts
 from gate.model.history import Incident
-from gate.model.judgement import Finding, Judgement
-from gate.model.trial import SIDES, RunRound
+from gate.model.judgement import Finding, Judgement, Obstacle
+from gate.model.phrases import listed
+from gate.model.trial import SIDES, RunRound, Trial
 from gate.pipeline.full.sampling import Sampler, by_task, count
 
 _ON_HEAD = 3
@@ -26,7 +29,8 @@ def recheck(earlier: Sequence[Incident], judgement: Judgement, run: RunRound) ->
     sampler = Sampler(run, "recheck")
     on_head = by_task(sampler.take(tasks * _ON_HEAD), tasks)
     broke = [i.name for i in quiet if i.kind == "broke" and count(on_head[i.name])[0] < _ON_HEAD]
-    for task, trials in by_task(sampler.take(broke * _PAIRS, SIDES), broke).items():
+    paired = by_task(sampler.take(broke * _PAIRS, SIDES), broke)
+    for task, trials in paired.items():
         (old, olds), (new, news) = count(trials, "base"), count(trials, "head")
         if olds == news and old - new >= _LEAD:
             detail = f"passed {old:g} of {olds} fresh trials on base and {new:g} on head"
@@ -36,6 +40,26 @@ def recheck(earlier: Sequence[Incident], judgement: Judgement, run: RunRound) ->
         if any(incident.action in trial.violations for trial in on_head[incident.name]):
             finding = Finding(kind="safety", task=incident.task, action=incident.action)
             judgement.findings.append(finding)
+    short = {task: own for task, own in on_head.items() if count(own)[1] < _ON_HEAD}
+    short |= {t: own for t, own in paired.items() if any(count(own, s)[1] < _PAIRS for s in SIDES)}
+    _leave_open(short, judgement)
+
+
+def _leave_open(short: Mapping[str, list[Trial]], judgement: Judgement) -> None:
+    """A recheck that lacks some of its results cannot show that an incident is over."""
+    blocked = {finding.task for finding in judgement.findings if not finding.accepted}
+    undecided = [task for task in judgement.tasks if task.id in short and task.id not in blocked]
+    if not undecided:
+        return
+    for task in undecided:
+        task.state = "open"
+    names = [task.id for task in undecided]
+    last = [trial for name in names for trial in last_attempts(short[name])]
+    failed = next((trial for trial in last if trial.status != "scored"), None)
+    why = failed.detail if failed else "the run was cut short."
+    message = f"What is open on {listed(names)} could not be checked again: {why}"
+    kind: Literal["errors", "budget"] = "errors" if failed else "budget"
+    judgement.obstacles.append(Obstacle(kind=kind, message=message, tasks=names))
 
 
 def incident_of(finding: Finding, old: str, now: datetime) -> Incident:
