@@ -178,3 +178,12 @@ def test_what_langfuse_gets_fits_its_published_api(folder):
     sent = json.dumps([scores.json(), [k for k in keys if k.startswith(("langfuse", "session"))]])
     done = subprocess.run([python, "-c", CHECK], input=sent, text=True, capture_output=True)
     assert done.stdout.split() == ["5", "3"], done.stderr
+
+
+def test_a_secret_in_a_task_id_is_not_sent(folder):
+    task = f"test_login[{SECRET}]"
+    folder.append(Graded(Trial(Request(task, "head", "screen"), "scored", 1.0), Result(task)))
+    with endpoint(accept) as server:
+        assert send(Export(langfuse=server.url), folder, REPORT) == []
+    assert all(b"test_login[***]" in post.body for post in server.posts)
+    assert SECRET.encode() not in b"".join(post.body for post in server.posts)

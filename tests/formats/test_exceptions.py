@@ -1,5 +1,6 @@
 import pytest
 
+from gate.redact import Redactor
 from gate.suite.formats.exceptions import from_agent_error, from_failure
 
 
@@ -40,3 +41,9 @@ def test_the_agents_own_crash_is_a_failure_whatever_the_framework_calls_it(text)
 )
 def test_a_wrong_answer_about_outages_is_a_failure(text):
     assert from_failure("t", text).passed is False
+
+
+def test_a_secret_that_is_cut_with_a_long_message_is_still_masked():
+    secret = "sk-0123456789abcdef"
+    detail = from_failure("t", "x" * 1985 + secret).detail
+    assert Redactor({"API_KEY": secret}).text(detail).endswith("x***…")

@@ -51,7 +51,7 @@ def to_langfuse(address: str | bool, folder: RunFolder, report: Report) -> None:
         for spans in _batches(_spans(folder, report)):
             body = encode_spans(spans).SerializeToString()
             _check(_post(session, f"{api}/otel{_TRACES_PATH}", data=body, headers=headers))
-        for scores in _batches(score for entry in folder.entries() for score in _scores(entry)):
+        for scores in _batches(score for entry in _entries(folder) for score in _scores(entry)):
             reply = _post(session, f"{api}/scores", json=scores)
             if reply.status_code != 400:
                 _check(reply)
@@ -61,8 +61,17 @@ def to_langfuse(address: str | bool, folder: RunFolder, report: Report) -> None:
                 _check(_post(session, f"{api}/scores", json=score))
 
 
+def _entries(folder: RunFolder) -> list[Entry]:
+    """The journal keeps task ids as they are, to resume by, so they are masked here."""
+    entries = folder.entries()
+    if redactor := folder.redactor:
+        for trial in (entry.graded.trial for entry in entries):
+            trial.request = trial.request._replace(task=redactor.text(trial.request.task))
+    return entries
+
+
 def _spans(folder: RunFolder, report: Report) -> Iterator[ReadableSpan]:
-    for entry in folder.entries():
+    for entry in _entries(folder):
         if entry.graded.trial.status != "unrun":
             yield from trial_spans(entry, folder.result(entry), report)
 

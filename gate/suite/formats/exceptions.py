@@ -8,6 +8,9 @@ import re
 
 from gate.model.trial import Result
 
+NOT_LOADED = "The file did not load, so its tests are missing."
+"""The error of a result that stands for a whole file of tests."""
+
 _LONGEST = 2000
 
 _ASSERTION = re.compile(
@@ -36,7 +39,10 @@ _BUG = re.compile(
 
 def headline(text: str) -> str:
     """The message without the stack that follows it."""
-    return re.split(r"\n\s*(?:at |Traceback |Stack Trace)", text.strip()[:_LONGEST])[0].strip()
+    text = text.strip()
+    if len(text) > _LONGEST:
+        text = text[: _LONGEST - 1] + "…"  # By this mark, a secret that was cut is still masked.
+    return re.split(r"\n\s*(?:at |Traceback |Stack Trace)", text)[0].strip()
 
 
 def is_assertion(raised: str) -> bool:

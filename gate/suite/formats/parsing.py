@@ -8,6 +8,7 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationErr
 from pydantic.alias_generators import to_camel
 
 from gate.errors import BadInput
+from gate.model.phrases import shorten
 from gate.reading import limits
 from gate.reading.documents import parse_json
 from gate.reading.text import read_text
@@ -36,7 +37,7 @@ def shaped(model: type[Model], value: Any, place: object) -> Model:
     except ValidationError as error:
         fault = error.errors()[0]
         field = ".".join(map(str, fault["loc"])) or "the content"
-        problem = f"{field} is {repr(fault['input'])[:80]}."
+        problem = f"{field} is {shorten(repr(fault['input']), 80)}."
         raise BadInput(str(place), problem, f"{fault['msg']}.") from None
 
 

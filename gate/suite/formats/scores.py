@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
+from gate.model.phrases import shorten
 from gate.model.trial import Result
 
 _WORDS = {"c": 1, "p": 0.5, "i": 0, "n": 0, "yes": 1, "no": 0, "true": 1, "false": 0}
@@ -24,7 +25,7 @@ def from_scores(task: str, scores: Mapping[str, Any], scorer: str | None) -> Res
         return Result(task, error=f"It has several scores. Set `suite.scorer` to one of: {names}.")
     score = _as_number(values[name])
     if score is None or not 0 <= score <= 1:
-        written = repr(values[name])[:80]
+        written = shorten(repr(values[name]), 80)
         return Result(task, error=f"The score {name} is {written}, not a value from 0 to 1.")
     return Result(task, score=score)
 

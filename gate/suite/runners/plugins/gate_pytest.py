@@ -230,7 +230,8 @@ def causes(error: BaseException | None) -> list[str]:
     """The exception, then those that led to it. Retries and task groups wrap the real one."""
     chain: list[str] = []
     while error is not None and len(chain) < 8:
-        chain.append(f"{type(error).__name__}: {error}"[:2000])
+        # More than the gate keeps, so that the cut which counts is its own.
+        chain.append(f"{type(error).__name__}: {error}"[:4000])
         error = error.__cause__ or next(iter(getattr(error, "exceptions", ())), None)
     return chain
 
