@@ -37,11 +37,11 @@ READINGS = {
     "harbor/job-attempts": (2, 2, 2, 0, 0),
     "harbor/job-multistep": (1, 0, 0, 1, 0),
     "harbor/job-v0.3.0": (2, 1, 1, 0, 0),
-    "vitest/mixed.xml": (9, 4, 2, 2, 2),
+    "vitest/mixed.xml": (10, 4, 2, 3, 2),  # One error is a file that did not load.
     "vitest/filtered.xml": (9, 1, 0, 0, 9),
     # jest-junit writes a todo exactly as it writes a pass.
     "jest/mixed.xml": (9, 5, 2, 2, 1),
-    "jest/suite-errors.xml": (9, 5, 2, 2, 1),
+    "jest/suite-errors.xml": (10, 5, 2, 4, 1),  # It writes a file that did not load twice.
     "jest/filtered.xml": (9, 1, 0, 0, 9),
     "junit/junit.multiresult.xml": (4, 1, 1, 1, 1),
     "junit/minimal-attributes.xml": (4, 1, 1, 1, 1),

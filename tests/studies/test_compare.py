@@ -287,3 +287,22 @@ def test_enough_repeats_convict_a_break_among_flaky_tasks(tmp_path, repeats, lea
     caught = sum(bool(r.regressions) for r in simulated(tmp_path, 300, repeats, broken=True)) / 300
     print(f"{repeats} repeats: caught {caught}")
     assert caught >= least
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        '<testsuite name="pytest"><testcase name="fine"/><testcase name="test_b">'
+        '<error message="collection failure"/></testcase></testsuite>',
+        '{"testResults": [{"name": "b.test.js", "status": "failed"}, {"name": "a.test.js", '
+        '"assertionResults": [{"title": "fine", "status": "passed"}]}]}',
+    ],
+    ids=["junit", "jest"],
+)
+def test_a_file_of_tests_that_loads_on_neither_side_is_not_green(text, tmp_path):
+    base, head = tmp_path / "base", tmp_path / "head"
+    base.write_text(text)
+    head.write_text(text)
+    report = compare_files(Inputs([(base, head)]))
+    assert report.verdict == "INCONCLUSIVE"
+    assert "did not load" in report.obstacles[0].message

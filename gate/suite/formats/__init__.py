@@ -11,8 +11,10 @@ def read_results(path: Path, scorer: str | None = None) -> list[Result]:
 
     `scorer` picks among several scores. Raises `BadInput` if there is no trial at all.
     """
+    from gate.suite.formats.exceptions import NOT_LOADED
     from gate.suite.formats.recognition import read_any
 
-    if results := read_any(path, scorer):
+    results = read_any(path, scorer)
+    if any(result.error != NOT_LOADED for result in results):
         return results
     raise BadInput(str(path), "it holds no results.", "Check that the run selected some tasks.")

@@ -8,7 +8,7 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 
 from gate.model.trial import Result
-from gate.suite.formats.exceptions import from_failure
+from gate.suite.formats.exceptions import NOT_LOADED, from_failure
 from gate.suite.formats.parsing import Amount, CamelForeign, shaped
 from gate.suite.formats.reported import add_test_report
 
@@ -52,11 +52,13 @@ def from_document(document: Any, place: Path) -> list[Result]:
     files = shaped(Report, document, place).test_results
     folders = [PurePosixPath("/", file.name).parent for file in files]
     shared = os.path.commonpath(folders) if folders else "/"
-    return [
-        result_of(test, os.path.relpath(PurePosixPath("/", file.name), shared))
-        for file in files
-        for test in file.assertion_results
-    ]
+    results = []
+    for file in files:
+        name = os.path.relpath(PurePosixPath("/", file.name), shared)
+        results += [result_of(test, name) for test in file.assertion_results]
+        if file.load_error:
+            results.append(Result(name, error=NOT_LOADED))
+    return results
 
 
 def result_of(test: Test, file: str, root: Path | None = None) -> Result:

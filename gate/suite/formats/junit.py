@@ -15,7 +15,7 @@ from gate.model.trial import Result
 from gate.reading import limits
 from gate.reading.documents import parse_json
 from gate.reading.text import read_text
-from gate.suite.formats.exceptions import from_failure, headline, worst
+from gate.suite.formats.exceptions import NOT_LOADED, from_failure, headline, worst
 from gate.suite.formats.reported import add_test_report
 
 _log = logging.getLogger(__name__)
@@ -27,15 +27,21 @@ _PYTEST_REPEAT = re.compile(r"[\[-](\d{1,4})-(\d{1,4})\]$")
 def read(path: Path, root: Path | None = None) -> list[Result]:
     """Header totals are ignored: they are often wrong."""
     document = _document(path)
-    cases = [case for case in document.iter("testcase") if not _is_load_error(case, path)]
+    cases, unloaded = [], []
+    for case in document.iter("testcase"):
+        if _is_load_error(case):
+            _log.warning("%s: %s did not load, so its tests are missing.", path, case.get("name"))
+            unloaded.append(Result(_name(case, "::"), error=NOT_LOADED))
+        else:
+            cases.append(case)
     producers = {document.get("name"), *(suite.get("name") for suite in document)}
     if "pytest" in producers:
-        return list(_pytest_results(cases, path, root))
+        return [*_pytest_results(cases, path, root), *unloaded]
     if "vitest tests" in producers:
-        return list(_vitest_results(cases, root))
+        return [*_vitest_results(cases, root), *unloaded]
     if "promptfoo" in producers:
         _log.warning("%s: promptfoo's XML names tests by position. Prefer its JSON.", path)
-    return [_result(_name(case, "::"), case, root) for case in cases]
+    return [_result(_name(case, "::"), case, root) for case in cases] + unloaded
 
 
 class _NoDoctype(TreeBuilder):
@@ -62,17 +68,14 @@ def _document(path: Path) -> Element:
     return document
 
 
-def _is_load_error(case: Element, path: Path) -> bool:
+def _is_load_error(case: Element) -> bool:
     """A file that did not load is written as a test case, though it is no task."""
     group, name = case.get("classname", ""), case.get("name", "")
-    found = (
+    return (
         _has(case, "error[@message='collection failure']")
         or group == "Test suite failed to run"
         or (group == name and name.endswith(("js", "ts", "sx")) and _has(case, "failure[@type]"))
     )
-    if found:
-        _log.warning("%s: %s did not load, so its tests are missing.", path, name)
-    return found
 
 
 def _has(case: Element, child: str) -> bool:
