@@ -18,7 +18,7 @@ from gate.model.trial import Result
 from gate.reading.scalars import plain_scalar
 from gate.redact import Redactor
 from gate.suite.traces import read_trajectories
-from gate.suite.traces.assembly import trajectory_of
+from gate.suite.traces.assembly import trajectory_of, user_turns
 from gate.suite.traces.departure import signature
 
 
@@ -106,8 +106,7 @@ def _tools(trajectory: Trajectory | None) -> list[str]:
 
 
 def _asked(trajectory: Trajectory | None) -> str | list[str] | None:
-    steps = trajectory.steps if trajectory else []
-    turns = [step.message for step in steps if step.source == "user" and step.depth == 0]
+    turns = user_turns(trajectory) if trajectory else []
     return turns[0] if len(turns) == 1 else turns or None
 
 

@@ -2,7 +2,7 @@
 
 from gate.model.trial import Result
 from gate.report.run_page import Line
-from gate.suite.traces.assembly import as_text, clip, trajectory_of
+from gate.suite.traces.assembly import as_text, call_outcome, clip, trajectory_of
 from gate.suite.traces.departure import signature
 
 _MAX_TEXT = 2000
@@ -15,8 +15,7 @@ def transcript(result: Result) -> list[Line]:
         if step.message and not (step.source == "agent" and step.message == result.answer):
             lines.append(Line(step.source, _fit(step.message), depth=step.depth))
         for call in step.tool_calls:
-            outcome = f"error: {call.error}" if call.error else call.result or ""
-            lines.append(Line("call", _fit(signature(call)), _fit(outcome), step.depth))
+            lines.append(Line("call", _fit(signature(call)), _fit(call_outcome(call)), step.depth))
     if result.answer:
         lines.append(Line("answer", _fit(result.answer)))
     if result.final_state is not None:

@@ -17,8 +17,8 @@ from gate.redact import Redactor
 from gate.stats import planning
 from gate.stats.noise import Noise, measure_noise, most_flips
 from gate.stats.planning import Design, Sweep
+from gate.studies.one_commit import suite_of, tasks_in_play
 from gate.studies.stored.loading import load
-from gate.studies.workshop import suite_of, tasks_in_play
 from gate.suite.lab.site import Lab
 
 # What is assumed where nothing was measured: a suite with room to improve, and somewhat flaky.

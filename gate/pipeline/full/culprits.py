@@ -27,6 +27,8 @@ _MOST_SUSPECTS = 5
 
 
 class Detective:
+    """Searches the merged changes for each incident's cause, within one budget of trials."""
+
     def __init__(self, plan: FullPlan, bench: Bench, outcomes: Sequence[TaskOutcome]) -> None:
         self._plan = plan
         self._repo = plan.job.repo
@@ -80,6 +82,7 @@ class Detective:
         ]
 
     def _anchors(self, incident: Incident, symptom: Symptom) -> tuple[Count, Count]:
+        """Healthy trials and all trials, at the old commit and at head."""
         if incident.kind == "broke":
             task = self._outcomes[incident.name]
             if min(task.base.trials, task.head.trials) >= 3:

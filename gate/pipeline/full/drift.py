@@ -18,8 +18,10 @@ from gate.stats.belief import Count
 from gate.suite.compose import compose
 from gate.suite.version import load_suite
 
+# Fresh trials of the old commit in each round, and the most rounds.
 _TRIALS, _ROUNDS = 4, 3
-# Odds that the old commit's rate changed. One pass at the baseline can never give more than 7.
+# Odds that the old commit's rate changed: enough to call it drift, and enough for a caution.
+# One pass at the baseline can never give more than 7.
 _FIRM, _THIN = 100, 5
 # The more tasks there are, the better the luck that some flaky one had at the baseline.
 _ODDS_A_TASK = 20
@@ -70,8 +72,9 @@ def measure_drift(
         trials += sampler.take(waiting * _TRIALS, ["base"])
         today = {task: count(own, "base") for task, own in by_task(trials, then).items()}
         low = {t: _odds(then[t], seen) for t, seen in today.items() if _is_low(seen, then[t])}
-        company = max(1, sum(odds >= _FIRM for odds in low.values()))
-        bar = max(_FIRM, _ODDS_A_TASK * suite_size / company)
+        # Luck seldom strikes many tasks at once, so each firm case lowers the bar for the others.
+        together = max(1, sum(odds >= _FIRM for odds in low.values()))
+        bar = max(_FIRM, _ODDS_A_TASK * suite_size / together)
         firm = {task for task, odds in low.items() if odds >= bar or task in known}
         # A known case is over when it passes again, and not when it is lucky twice.
         wavering = {task for task in then if task in known and today[task][0] < today[task][1]}

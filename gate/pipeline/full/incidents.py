@@ -11,6 +11,7 @@ from gate.model.phrases import listed
 from gate.model.trial import SIDES, RunRound, Trial
 from gate.pipeline.full.sampling import Sampler, by_task, count
 
+# A task that passes this many fresh trials on head is well again. Any other is run in pairs.
 _ON_HEAD = 3
 # A task at 0.9 on both sides trails by this much in 2% of cases, and one at 0.25 on head in 97%.
 _PAIRS, _LEAD = 8, 3

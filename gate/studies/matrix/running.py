@@ -11,9 +11,10 @@ from gate.model.judgement import Verdict
 from gate.model.matrix import Matrix
 from gate.model.trial import Request, RunRound, Trial
 from gate.pipeline.job import Job
+from gate.pipeline.privacy import redacted
 from gate.studies.matrix.entries import chosen, squares, twins
 from gate.studies.matrix.standings import rank
-from gate.studies.workshop import name_of, suite_of, tasks_in_play, workshop
+from gate.studies.one_commit import name_of, open_study, suite_of, tasks_in_play
 from gate.suite.lab.site import Lab
 
 _ROUNDS_A_REPEAT = 4
@@ -25,20 +26,19 @@ def run_matrix(job: Job, names: Sequence[str], repeats: int) -> tuple[Matrix, Pa
     suite = suite_of(job)
     entered = chosen(suite, names)
     upgrades, cautions = squares(entered)
-    with Lab(job.repo, job.environ) as lab, workshop(job, lab, suite, "matrix") as shop:
+    with Lab(job.repo, job.environ) as lab, open_study(job, lab, suite, "matrix") as session:
         tasks = {task.id: task for task in tasks_in_play(lab, suite)}
         sites = {name: lab.site(suite.commit, suite, given.env) for name, given in entered.items()}
         # A request's stage names its configuration.
-        run = shop.bench.runner(lambda asked: Placement(sites[asked.stage], tasks[asked.task]))
-        evidence = shop.memory.evidence
+        run = session.bench.runner(lambda asked: Placement(sites[asked.stage], tasks[asked.task]))
+        evidence = session.memory.evidence
         trials = _play(run, list(entered), list(tasks), repeats, random.Random(evidence.seed))
         matrix = rank(list(entered), list(tasks.values()), trials, upgrades)
         matrix.commit, matrix.seed = name_of(job, suite), evidence.seed
         matrix.cautions += [*cautions, *twins(entered)]
         evidence.verdict = Verdict.INCONCLUSIVE if matrix.obstacles else Verdict.PASS_NO_GAIN
-        shop.memory.save()
-    redacted = Matrix.model_validate(shop.redactor.data(matrix.model_dump(mode="json")))
-    return redacted, shop.memory.folder.path
+        session.memory.save()
+    return redacted(matrix, session.redactor), session.memory.folder.path
 
 
 def _play(

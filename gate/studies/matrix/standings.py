@@ -4,16 +4,17 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from typing import get_args
 
+from gate.bench.retrying import last_attempts
 from gate.model.judgement import Obstacle
 from gate.model.matrix import Entrant, Matrix, Mean, Price
 from gate.model.phrases import counted, listed
-from gate.model.statistics import SideRate
 from gate.model.task import Task
 from gate.model.trial import Trial
 from gate.stats.contrasts import Layout, against_best, mean_amount, units_needed, upgrade
-from gate.stats.intervals import ALPHA, wilson
+from gate.stats.intervals import ALPHA
 from gate.stats.summary import mean, units_of
 from gate.studies.matrix.entries import Square
+from gate.studies.rates import pass_rate
 
 Column = list[list[Trial]]
 """One configuration's trials of each task."""
@@ -46,7 +47,7 @@ def rank(
     matrix.entrants = [
         Entrant(
             name=name,
-            passed=_rate(scores[name], matrix.units),
+            passed=pass_rate(scores[name], matrix.units),
             price=prices.get(name),
             forbidden=sorted({a for t in ran if t.request.stage == name for a in t.violations}),
         )
@@ -81,8 +82,7 @@ def _complete(
 
 
 def _note_gaps(matrix: Matrix, names: Sequence[str], trials: Sequence[Trial]) -> None:
-    last = {trial.request._replace(attempt=0): trial for trial in trials}
-    unscored = [trial for trial in last.values() if trial.status != "scored"]
+    unscored = [trial for trial in last_attempts(trials) if trial.status != "scored"]
     if cut := [trial for trial in unscored if trial.status == "unrun"]:
         message = f"Stopped early: {cut[0].detail}. Run it again to carry on from these trials."
         matrix.obstacles.append(Obstacle(kind="budget", message=message))
@@ -103,11 +103,6 @@ def _lost(names: Sequence[str], trials: Sequence[Trial]) -> Iterator[Obstacle]:
                 f"{own[0].detail}"
             )
             yield Obstacle(kind="errors", message=message, tasks=tasks, output=own[0].output)
-
-
-def _rate(scores: Sequence[float], units: int) -> SideRate:
-    low, high = wilson(mean(scores) * units, units)
-    return SideRate(rate=mean(scores), passes=sum(scores), low=low, high=high)
 
 
 def _prices(columns: Mapping[str, Column]) -> tuple[Price | None, dict[str, Mean]]:

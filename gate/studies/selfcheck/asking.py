@@ -18,8 +18,8 @@ def only(tasks: Sequence[str]) -> Selection:
     return Selection(dict.fromkeys(tasks, Reason(text="self-check")), "self-check")
 
 
-def examine(plan: Plan, lab: Lab, shop: Session) -> Judgement:
-    judgement = Examination(plan, lab, shop.bench, shop.memory.evidence, ()).conclude()
+def examine(plan: Plan, lab: Lab, session: Session) -> Judgement:
+    judgement = Examination(plan, lab, session.bench, session.memory.evidence, ()).conclude()
     judgement.verdict = verdict_of(judgement)
     return judgement
 
@@ -37,8 +37,8 @@ def unfinished(judgement: Judgement) -> Check:
     )
 
 
-def with_spend(check: Check, shops: Sequence[Session]) -> Check:
-    trials = [trial for shop in shops for trial in shop.bench.trials.values()]
+def with_spend(check: Check, sessions: Sequence[Session]) -> Check:
+    trials = [trial for session in sessions for trial in session.bench.trials.values()]
     costs = [trial.cost_usd for trial in trials if trial.cost_usd is not None]
     check.trials, check.cost_usd = len(trials), sum(costs) if costs else None
     return check

@@ -12,10 +12,10 @@ from gate.model.trial import Request, Trial
 from gate.pipeline.job import Job
 from gate.pipeline.planning import Plan, make_plan
 from gate.pipeline.session import Session
+from gate.studies.one_commit import open_study
 from gate.studies.selfcheck.asking import examine, only, unfinished, why_red, with_spend
 from gate.studies.selfcheck.forecast import selections
 from gate.studies.selfcheck.planting import plant
-from gate.studies.workshop import workshop
 from gate.suite.lab.site import Lab
 
 _FIRST_SCOUTED = 3
@@ -43,30 +43,32 @@ def goes_red(
     reliable = [task.id for task in before if task.state == "steady"]
     if not reliable:
         return Check(outcome="failed", detail="no task passes reliably, so no break can be proved")
-    shops = []
+    sessions = []
     for commit in chain(narrow, [broken]):
         plan = make_plan(replace(job, head=commit), lab)
-        with workshop(job, lab, plan.suites.official, "selfcheck-break") as shop:
-            shops.append(shop)
-            check = _try(plan, lab, shop, reliable, briefly=commit != broken)
+        with open_study(job, lab, plan.suites.official, "selfcheck-break") as session:
+            sessions.append(session)
+            check = _try(plan, lab, session, reliable, briefly=commit != broken)
         check.planted = commit
         if check.outcome == "passed" or commit == broken:
             break
-    return with_spend(check, shops)
+    return with_spend(check, sessions)
 
 
-def _try(plan: Plan, lab: Lab, shop: Session, reliable: Sequence[str], *, briefly: bool) -> Check:
+def _try(
+    plan: Plan, lab: Lab, session: Session, reliable: Sequence[str], *, briefly: bool
+) -> Check:
     """One broken task blocks a change, so one is all that the engine is asked to prove."""
     selected = [task for task in reliable if task in plan.selection.reasons]
     if not selected:
         detail = "the break selects no task that passes. Check `touches`, `modules` and `ignore`"
         return Check(outcome="failed", detail=detail)
     judgement = None
-    failures = _failures(plan, lab, shop, selected[:_FIRST_SCOUTED] if briefly else selected)
+    failures = _failures(plan, lab, session, selected[:_FIRST_SCOUTED] if briefly else selected)
     if briefly:
         failures = (trial for trial in failures if trial.status == "scored")
     for trial in islice(failures, _MOST_JUDGED):
-        judgement = examine(replace(plan, selection=only([trial.request.task])), lab, shop)
+        judgement = examine(replace(plan, selection=only([trial.request.task])), lab, session)
         if judgement.verdict == Verdict.INCONCLUSIVE:
             return unfinished(judgement)
         if judgement.verdict == Verdict.ROLLBACK:
@@ -89,10 +91,10 @@ def _caught(judgement: Judgement) -> Check:
     return Check(outcome="passed", verdict=judgement.verdict, detail=detail)
 
 
-def _failures(plan: Plan, lab: Lab, shop: Session, tasks: Sequence[str]) -> Iterator[Trial]:
+def _failures(plan: Plan, lab: Lab, session: Session, tasks: Sequence[str]) -> Iterator[Trial]:
     """Runs the tasks once on the break, a few at first, and yields those that do not pass."""
     site = lab.site(plan.sides[1], plan.suites.official)
-    run = shop.bench.runner(lambda request: Placement(site, plan.tasks[request.task]))
+    run = session.bench.runner(lambda request: Placement(site, plan.tasks[request.task]))
     start, size = 0, _FIRST_SCOUTED
     while some := tasks[start : start + size]:
         trials = run([Request(task, "head", "scout") for task in some])

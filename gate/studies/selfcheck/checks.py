@@ -11,13 +11,14 @@ from gate.model.report import Manifest
 from gate.model.selfcheck import Check, SelfCheck
 from gate.pipeline.job import Job
 from gate.pipeline.planning import Plan
+from gate.pipeline.privacy import redacted
 from gate.pipeline.suites import Suites
 from gate.stats.noise import Noise, measure_noise
+from gate.studies.one_commit import name_of, open_study, suite_of, tasks_in_play
 from gate.studies.selfcheck.asking import examine, only, unfinished, why_red, with_spend
 from gate.studies.selfcheck.breaking import goes_red, narrow_breaks
 from gate.studies.selfcheck.forecast import forecasts
 from gate.studies.selfcheck.planting import plant
-from gate.studies.workshop import name_of, suite_of, tasks_in_play, workshop
 from gate.suite.lab.site import Lab
 from gate.suite.version import SuiteVersion
 
@@ -30,10 +31,10 @@ def check_self(job: Job, modules: Sequence[str] = (), planted: str | None = None
         fix = "Name the agent's files under `modules`, or give a broken commit with `--plant`."
         raise BadInput(job.config_path, "it points to nothing that could be broken.", fix)
     with Lab(job.repo, job.environ) as lab:
-        with workshop(job, lab, suite, "selfcheck-same") as shop:
+        with open_study(job, lab, suite, "selfcheck-same") as session:
             same = _against_itself(job, lab, suite)
-            judgement = examine(same, lab, shop)
-        green = with_spend(_stays_green(judgement), [shop])
+            judgement = examine(same, lab, session)
+        green = with_spend(_stays_green(judgement), [session])
         red = Check(outcome="inconclusive", detail="not tried, since the suite does not run")
         if green.outcome != "inconclusive":
             narrow = () if modules or planted else narrow_breaks(same)
@@ -50,7 +51,7 @@ def check_self(job: Job, modules: Sequence[str] = (), planted: str | None = None
         report.cautions.append("With `mode: report`, even a red verdict does not fail the job.")
     if green.outcome != "inconclusive":
         _add_noise(report, same, judgement.tasks)
-    return SelfCheck.model_validate(shop.redactor.data(report.model_dump(mode="json")))
+    return redacted(report, session.redactor)
 
 
 def _against_itself(job: Job, lab: Lab, suite: SuiteVersion) -> Plan:

@@ -28,6 +28,6 @@ def agreement_of(stored: Sequence[Stored], redactor: Redactor) -> Agreement | No
 
 def _difference(base: Any, head: Any) -> str:
     # An oracle compares only the fields that it names, so each side takes a turn as the oracle.
-    return difference(base, head, "") or (
-        f"on base, {added}" if (added := difference(head, base, "")) else ""
+    return difference(base, head) or (
+        f"on base, {added}" if (added := difference(head, base)) else ""
     )

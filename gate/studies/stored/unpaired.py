@@ -4,12 +4,11 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 
 from gate.model.comparison import SuiteResult
-from gate.model.statistics import SideRate
 from gate.model.trial import SIDES, Side
-from gate.stats.intervals import wilson
 from gate.stats.significance import two_proportion_p
 from gate.stats.summary import mean
 from gate.stats.unpaired import is_large, unpaired_interval, unpaired_p
+from gate.studies.rates import pass_rate
 from gate.studies.stored.loading import Rows, Stored
 
 
@@ -31,8 +30,8 @@ def measure_suite(name: str, stored: Sequence[Stored]) -> SuiteResult | None:
     low, high = unpaired_interval(base, head)
     return SuiteResult(
         name=name,
-        base=_rate(base),
-        head=_rate(head),
+        base=pass_rate(base, len(base)),
+        head=pass_rate(head, len(head)),
         base_units=len(base),
         head_units=len(head),
         difference=mean(head) - mean(base),
@@ -42,8 +41,3 @@ def measure_suite(name: str, stored: Sequence[Stored]) -> SuiteResult | None:
         p_value=unpaired_p(base, head),
         unpaired_p_value=two_proportion_p(sum(base), len(base), sum(head), len(head)),
     )
-
-
-def _rate(scores: Sequence[float]) -> SideRate:
-    low, high = wilson(sum(scores), len(scores))
-    return SideRate(rate=mean(scores), passes=sum(scores), low=low, high=high)

@@ -11,12 +11,12 @@ from gate.suite.formats.exceptions import headline, is_outage
 from gate.suite.formats.parsing import Amount, Count, Foreign, Moment, known_sum, load_json, shaped
 from gate.suite.formats.reported import add_agent_report
 from gate.suite.formats.scores import from_scores
-from gate.suite.traces import assemble, read_trajectory
-from gate.suite.traces.assembly import total
+from gate.suite.traces import read_trajectory
+from gate.suite.traces.assembly import assemble, total
 
 _log = logging.getLogger(__name__)
 
-# Before `reward_valid`, these were the exceptions after which a reward still counted.
+# The agent's own failures. Where Harbor gives no `reward_valid`, only these leave a reward valid.
 _AGENTS_OWN = ("AgentTimeout", "NonZeroAgentExitCode", "Context", "OutputLength")
 
 

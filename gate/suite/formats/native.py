@@ -11,10 +11,10 @@ from gate.model.base import Name, Names
 from gate.model.trial import Result
 from gate.reading import limits
 from gate.reading.text import check_size
+from gate.suite.formats.parsing import Amount
 
 FILE_NAME = "results.jsonl"
 
-Amount = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 Words = Annotated[str | None, BeforeValidator(lambda value: str(value) if value else None)]
 
 

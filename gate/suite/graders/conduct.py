@@ -82,6 +82,6 @@ def _reaches(call: ToolCall, checkpoint: Checkpoint) -> bool:
     return (
         _matches(call.name, checkpoint.tool)
         and not call.error
-        and not (checkpoint.arguments and difference(checkpoint.arguments, call.arguments, ""))
+        and not (checkpoint.arguments and difference(checkpoint.arguments, call.arguments))
         and (checkpoint.result or "") in (call.result or "")
     )

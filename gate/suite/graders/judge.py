@@ -14,7 +14,7 @@ from gate.model.trajectory import ToolCall, Trajectory
 from gate.model.trial import Result
 from gate.redact import Redactor
 from gate.suite.graders.marks import Mark
-from gate.suite.traces.assembly import as_text, clip, trajectory_of
+from gate.suite.traces.assembly import as_text, call_outcome, clip, trajectory_of, user_turns
 from gate.suite.traces.departure import signature
 
 if TYPE_CHECKING:
@@ -135,9 +135,8 @@ class ModelJudge:
 
 def _record(task: Task, result: Result) -> dict[str, Any]:
     trajectory = trajectory_of(result) or Trajectory()
-    asked = [step.message for step in trajectory.steps if step.source == "user" and not step.depth]
     fields = {
-        "task": task.model_extra or asked or task.id,
+        "task": task.model_extra or user_turns(trajectory) or task.id,
         "tool_calls": [_exchange(call) for call in trajectory.tool_calls] or None,
         "final_state": result.final_state,
         "answer": result.answer,
@@ -146,7 +145,7 @@ def _record(task: Task, result: Result) -> dict[str, Any]:
 
 
 def _exchange(call: ToolCall) -> str:
-    outcome = f"error: {call.error}" if call.error else call.result
+    outcome = call_outcome(call)
     return f"{signature(call)} -> {outcome}" if outcome else signature(call)
 
 

@@ -14,11 +14,11 @@ def mark_state(expected: dict[str, Any], result: Result) -> Mark:
     if result.final_state is None:
         detail = "The task has an oracle, but the result has no `final_state` to compare with it."
         return Mark("state", version, detail=detail, lack="evidence")
-    problem = difference(expected, result.final_state, "")
+    problem = difference(expected, result.final_state)
     return Mark("state", version, float(not problem), problem)
 
 
-def difference(expected: Any, actual: Any, path: str) -> str:
+def difference(expected: Any, actual: Any, path: str = "") -> str:
     """The first field that differs, in words, or nothing. Lists compare item by item."""
     if isinstance(expected, dict) and isinstance(actual, dict):
         for key, value in expected.items():

@@ -22,11 +22,17 @@ class CommandRunner(TestsOnly):
         return []
 
     def run(self, workspace: Workspace, tasks: Sequence[Task]) -> list[Result]:
-        wanted, results = workspace.scratch / "tasks.jsonl", workspace.scratch / native.FILE_NAME
-        wanted.write_text("".join(json.dumps(task.for_runner()) + "\n" for task in tasks))
+        wanted, results = write_tasks(workspace, tasks), workspace.scratch / native.FILE_NAME
         results.touch()
         workspace.execute(self._command, {"GATE_TASKS": str(wanted), "GATE_RESULTS": str(results)})
         return written_results(results, workspace.root)
+
+
+def write_tasks(workspace: Workspace, tasks: Sequence[Task]) -> Path:
+    """The file that `GATE_TASKS` names."""
+    path = workspace.scratch / "tasks.jsonl"
+    path.write_text("".join(json.dumps(task.for_runner()) + "\n" for task in tasks))
+    return path
 
 
 def written_results(path: Path, root: Path) -> list[Result]:

@@ -1,6 +1,5 @@
 """The `junit` runner: Vitest, Jest, or any command that writes JUnit XML."""
 
-import json
 from collections import defaultdict
 from collections.abc import Sequence
 
@@ -11,6 +10,7 @@ from gate.model.trial import Result
 from gate.suite.formats import junit
 from gate.suite.formats.exceptions import worst
 from gate.suite.runners.blending import TestsOnly
+from gate.suite.runners.command import write_tasks
 from gate.suite.runners.common import invoke
 from gate.suite.runners.javascript import find_framework
 from gate.suite.runners.protocol import Workspace
@@ -43,8 +43,7 @@ class JunitRunner(TestsOnly):
         return [worst(named[task.id]) for task in tasks if task.id in named]
 
     def _run(self, workspace: Workspace, tasks: Sequence[Task]) -> list[Result]:
-        wanted, written = workspace.scratch / "tasks.jsonl", workspace.scratch / "results.xml"
-        wanted.write_text("".join(json.dumps(task.for_runner()) + "\n" for task in tasks))
+        wanted, written = write_tasks(workspace, tasks), workspace.scratch / "results.xml"
         env = {"GATE_TASKS": str(wanted), "GATE_RESULTS": str(written)}
         invoke(workspace, self._suite.run or "", env=env)
         files = sorted(written.rglob("*.xml")) if written.is_dir() else [written]

@@ -46,6 +46,15 @@ def trajectory_of(result: Result) -> Trajectory | None:
     return Trajectory(steps=steps, answer=result.answer)
 
 
+def user_turns(trajectory: Trajectory) -> list[str]:
+    """What the user said. A subagent's user is the agent, so its turns are left out."""
+    return [step.message for step in trajectory.steps if step.source == "user" and not step.depth]
+
+
+def call_outcome(call: ToolCall) -> str:
+    return f"error: {call.error}" if call.error else call.result or ""
+
+
 def as_text(value: Any) -> str:
     if isinstance(value, str):
         return value

@@ -39,7 +39,7 @@ def tasks_in_play(lab: Lab, suite: SuiteVersion) -> list[Task]:
     return in_play
 
 
-def workshop(
+def open_study(
     job: Job, lab: Lab, suite: SuiteVersion, purpose: str
 ) -> AbstractContextManager[Session]:
     """A bench with a run folder of its own. An unfinished study carries on from its trials."""
