@@ -15,20 +15,28 @@ def command(
     ] = None,
 ) -> None:
     """Print a draft task from a failed trial, or from an ATIF or OTLP trace."""
+    import contextlib
     import os
 
-    from gate.errors import BadInput
+    from gate.cli.frontend import job_from
+    from gate.errors import BadInput, GateError
     from gate.evidence.draft import from_run, from_traces
-    from gate.evidence.finding import find_run
+    from gate.evidence.latest import find_run
     from gate.model.phrases import counted
+    from gate.pipeline.privacy import redactor_for
     from gate.redact import Redactor
+    from gate.studies.one_commit import suite_of
 
     if source is None or source.is_dir():
         drafts = from_run(find_run(source), task or [])
     elif task:
         raise BadInput("--task", f"{source} is not a run folder.", "Leave it out for a trace.")
     else:
-        drafts = from_traces(source, Redactor(os.environ))
+        redactor = Redactor(os.environ)
+        with contextlib.suppress(GateError):  # A trace can be read with no suite at hand.
+            job = job_from(None, None, base="")
+            redactor = redactor_for(job.repo, suite_of(job).config.suite, os.environ)
+        drafts = from_traces(source, redactor)
     # A comment, so that the whole output can be appended to a tasks file.
     summary = (
         f"{counted(len(drafts), 'draft task')} to check." if drafts else "No task failed on head."

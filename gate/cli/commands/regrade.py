@@ -21,30 +21,25 @@ def command(
     """Score a run's stored trials with new graders, and show which verdicts move."""
     import os
 
-    from gate.change.revisions import find_revisions, resolve
-    from gate.cli.frontend import config_path
+    from gate.cli.frontend import job_from
     from gate.errors import BadInput
-    from gate.evidence.finding import find_run
     from gate.evidence.folder import RunFolder
+    from gate.evidence.latest import find_run
     from gate.evidence.regrade import describe, regrade
-    from gate.git import Repo
     from gate.pipeline.privacy import redactor_for
     from gate.pipeline.suites import list_tasks
+    from gate.studies.one_commit import suite_of
     from gate.suite.graders import Grader
     from gate.suite.lab.site import Lab
-    from gate.suite.version import load_suite
 
-    stored, repo = find_run(folder), Repo.around(Path.cwd())
+    stored, job = find_run(folder), job_from(config, None, base="", head=suite)
     if out and out.exists() and (not out.is_dir() or any(out.iterdir())):
         raise BadInput("--out", f"{out} is in use.", "Give a new or empty folder.")
-    commit = resolve(repo, suite, "--suite") if suite else find_revisions(repo, "HEAD", None).head
-    path = config_path(repo, config)
-    if (version := load_suite(repo, commit, path)) is None:
-        raise BadInput(path, "there is no such file.", "Name the config with `--config`.")
-    redactor = redactor_for(repo, version.config.suite, os.environ)
-    with Lab(repo, os.environ) as lab:
+    version = suite_of(job, "--suite")
+    redactor = redactor_for(job.repo, version.config.suite, os.environ)
+    with Lab(job.repo, os.environ) as lab:
         tasks = {task.id: task for task in list_tasks(lab, version)}
-        grader = Grader(version.config, lab.site(commit, version).workspace, redactor)
+        grader = Grader(version.config, lab.site(version.commit, version).workspace, redactor)
         copy = RunFolder(out, redactor) if out else None
         regrading = regrade(stored, version.config, tasks, grader, copy)
     print(redactor.text(describe(regrading)))

@@ -22,7 +22,7 @@ def command(
     ] = 10,
 ) -> None:
     """Read and label the trials that need a person, and measure the judge against the labels."""
-    from gate.evidence.finding import find_run
+    from gate.evidence.latest import find_run
     from gate.evidence.review.session import Review
 
     review = Review(find_run(folder), sample)

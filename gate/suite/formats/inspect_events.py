@@ -1,7 +1,5 @@
 """An Inspect sample, and the trajectory in its events."""
 
-# ruff: noqa: RUF012 (pydantic copies mutable defaults)
-
 from itertools import takewhile
 from typing import Any
 

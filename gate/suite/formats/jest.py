@@ -1,7 +1,5 @@
 """The JSON report of Jest, which Vitest writes too. It says more than their XML does."""
 
-# ruff: noqa: RUF012 (pydantic copies mutable defaults)
-
 import os
 import re
 from pathlib import Path, PurePosixPath

@@ -1,7 +1,5 @@
 """promptfoo's output, as JSON or JSON Lines. A task is one test under one prompt and provider."""
 
-# ruff: noqa: RUF012 (pydantic copies mutable defaults)
-
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path

@@ -1,7 +1,5 @@
 """A pydantic-evals report, as `EvaluationReportAdapter.dump_json` writes it."""
 
-# ruff: noqa: RUF012 (pydantic copies mutable defaults)
-
 from pathlib import Path
 from typing import Any
 

@@ -1,7 +1,5 @@
 """What a suite reports about a trial beside its outcome, in any framework's idiom."""
 
-# ruff: noqa: RUF012 (pydantic copies mutable defaults)
-
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any

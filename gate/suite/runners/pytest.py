@@ -1,7 +1,5 @@
 """The `pytest` runner, which brings DeepEval. A plugin selects the tests and reports on them."""
 
-# ruff: noqa: RUF012 (pydantic copies mutable defaults)
-
 from collections.abc import Sequence
 from pathlib import PurePosixPath
 from typing import Any
