@@ -1,16 +1,14 @@
-"""Runs mutmut on a copy of the engine and its statistics.
+"""Runs mutmut on a copy of the engine and its statistics, one module at a time.
 
     python -m tests.engine.mutation [MODULE ...]
 
-prints the mutants that survive, in the form of `survivors.txt`. The copy stays in `.tools/`, so a
-later run tests again only what changed.
+prints how many mutants each has, and those that survive, in the form of `survivors.txt`.
 """
 
 import ast
 import difflib
 import json
 import os
-import re
 import shutil
 import subprocess
 import sys
@@ -18,116 +16,125 @@ import tempfile
 import venv
 from pathlib import Path
 
+from tests.engine.recorded import recorded
+
 ROOT = Path(__file__).parents[2]
-TOOL, COPY = ROOT / ".tools" / "mutmut", ROOT / ".tools" / "mutation"
-STATS = {
-    "betting": "betting",
-    "belief": "belief",
-    "significance": "values",
-    "intervals": "values",
-    "summary": "values",
-}
-MODULES = [f"gate.stats.{name}" for name in STATS] + [
-    f"gate.engine.{path.stem}" for path in sorted((ROOT / "gate" / "engine").glob("[a-z]*.py"))
+TOOL = ROOT / ".tools" / "mutmut"
+MODULES = [
+    f"gate.{package}.{path.stem}"
+    for package in ("engine", "stats")
+    for path in sorted((ROOT / "gate" / package).glob("[a-z]*.py"))
 ]
-ENGINE_TESTS = [
-    f"tests/engine/test_{name}.py"
-    for name in ("breaks", "snapshots", "faults", "gates", "total_and_gain", "compare")
-]
-# The statistics must be pinned by their own tests, which are also far quicker than the engine's.
-TESTS = dict.fromkeys(MODULES, ENGINE_TESTS) | {
-    f"gate.stats.{module}": [f"tests/stats/test_{name}.py"] for module, name in STATS.items()
-}
-# mutmut skips decorated functions, so the copy applies its caches afterwards. They are emptied
-# before each test, or a value from the unmutated code would hide a mutant.
-CACHED = re.compile(r"^@(lru_cache\(.*\)|cache)\ndef (\w+)", re.MULTILINE)
-CONFTEST = f"""\
+ENGINE_TESTS = ["thresholds", "steering", "budget", "breaks", "faults", "gates", "total_and_gain"]
+CONFTEST = """\
 import os
 import signal
+import {module} as mutated
 import pytest
-from gate.stats import belief, betting
+from tests.engine.recorded import first_change
 
 def pytest_configure(config):
-    module = os.environ.get("MUTANT_UNDER_TEST", "").rpartition(".")[0]
-    if tests := {TESTS}.get(module):
-        config.args = tests
-        # Ends a mutant that loops for ever, after so many CPU seconds.
-        signal.setitimer(signal.ITIMER_PROF, 3 * len(tests))
+    if "__mutmut_" not in os.environ.get("MUTANT_UNDER_TEST", ""):
+        return
+    # Ends a mutant that loops for ever, after so many CPU seconds.
+    signal.setitimer(signal.ITIMER_PROF, 5)
+    # Most mutants change a recorded run, which is quicker to play than tests are to collect.
+    try:
+        assert first_change("{module}") is None
+    except Exception:
+        os._exit(1)
+    config.args = {tests}
 
 @pytest.fixture(autouse=True)
 def empty_caches():
-    for value in (vars(belief) | vars(betting)).values():
+    # A value from the unmutated code would hide a mutant.
+    for value in vars(mutated).values():
         getattr(value, "cache_clear", list)()
+"""
+SETTINGS = """\
+[tool.mutmut]
+source_paths = ["gate"]
+only_mutate = ["{path}"]
+pytest_add_cli_args_test_selection = {tests}
+pytest_add_cli_args = ["-k", "not imports_neither"]
+track_dependencies = false
+
+[tool.pytest.ini_options]
+pythonpath = ["."]
+addopts = "--import-mode=importlib --assert=plain --tb=no -p no:cacheprovider"
 """
 
 
-def survivors(modules):
-    """Each as `function: original => mutant`, which outlasts mutmut's numbering."""
-    _prepare()
-    subprocess.run(
-        [
-            sys.executable,
-            "-m",
-            "mutmut",
-            "run",
-            "--max-children",
-            "1",
-            *(f"{m}.*" for m in modules),
-        ],
-        cwd=COPY,
-        env=os.environ | {"PYTHONPATH": str(TOOL), "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"},
-        stdout=subprocess.DEVNULL,
-        check=True,
-    )
-    return set().union(*map(_read_survivors, modules))
+def mutate(module):
+    """How many mutants there are, and each survivor as `function: original => mutant`."""
+    _install()
+    with tempfile.TemporaryDirectory() as folder:
+        _copy(module, Path(folder))
+        subprocess.run(
+            [sys.executable, "-m", "mutmut", "run", "--max-children", "1"],
+            cwd=folder,
+            env=os.environ | {"PYTHONPATH": str(TOOL), "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"},
+            stdout=subprocess.DEVNULL,
+            check=True,
+        )
+        return _results(module, Path(folder, "mutants", _path(module)))
 
 
-def _read_survivors(module):
-    path = COPY / "mutants" / _path(module)
+def _install():
+    if not (TOOL / "mutmut").exists():
+        with tempfile.TemporaryDirectory() as folder:
+            venv.create(folder, with_pip=True)
+            install = ["-m", "pip", "install", "--quiet", "--target", TOOL, "mutmut==3.10.0"]
+            subprocess.run([Path(folder, "bin", "python"), *install], check=True)
+
+
+def _tests(module):
+    """The statistics must be pinned by their own tests, not through the engine."""
+    _, package, name = module.split(".")
+    if name in ("significance", "intervals", "summary"):
+        return ["tests/stats/test_values.py"]
+    names = [name] if package == "stats" or name == "compare" else ENGINE_TESTS
+    return [f"tests/{package}/test_{name}.py" for name in names]
+
+
+def _copy(module, copy):
+    for folder in ("gate", "tests/engine", "tests/stats"):
+        shutil.copytree(ROOT / folder, copy / folder, ignore=shutil.ignore_patterns("__pycache__"))
+    path, tests = _path(module), _tests(module)
+    (copy / path).write_text(_undecorated((copy / path).read_text()))
+    (copy / "tests" / "conftest.py").write_text(CONFTEST.format(module=module, tests=tests))
+    if module in recorded():
+        tests = [f"tests/engine/test_recorded.py::test_runs_are_as_recorded[{module}]", *tests]
+    (copy / "pyproject.toml").write_text(SETTINGS.format(path=path, tests=json.dumps(tests)))
+
+
+def _undecorated(source):
+    """mutmut skips decorated functions, so the copy applies each decorator by an assignment."""
+    lines = source.splitlines(keepends=True)
+    for node in ast.walk(ast.parse(source)):
+        if isinstance(node, ast.FunctionDef):
+            for decorator in reversed(node.decorator_list):
+                lines[decorator.lineno - 1] = "\n"
+                applied = f"{node.name} = {ast.unparse(decorator)}({node.name})\n"
+                lines[node.end_lineno - 1] += " " * node.col_offset + applied
+    return "".join(lines)
+
+
+def _results(module, path):
     exits = json.loads(Path(f"{path}.meta").read_text())["exit_code_by_key"]
     functions = {
         node.name: ast.unparse(node).replace(node.name, "", 1).splitlines()
         for node in ast.walk(ast.parse(path.read_text()))
         if isinstance(node, ast.FunctionDef)
     }
-    found = set()
+    survivors = []
     # 0 is a pass, 5 and 33 mean that no test reaches the function, and None that it did not run.
     for key in (key for key, code in exits.items() if code in (0, 5, 33, None)):
         mutant = key.rpartition(".")[2]
         name = mutant.rpartition("__mutmut_")[0]
         change = _change(functions[f"{name}__mutmut_orig"], functions[mutant])
-        found.add(f"{module}.{name[2:].replace('ǁ', '.')}: {change}")
-    return found
-
-
-def _prepare():
-    if not (TOOL / "mutmut").exists():
-        with tempfile.TemporaryDirectory() as folder:
-            venv.create(folder, with_pip=True)
-            install = ["-m", "pip", "install", "--quiet", "--target", TOOL, "mutmut==3.10.0"]
-            subprocess.run([Path(folder, "bin", "python"), *install], check=True)
-    for folder in ("gate", "tests/engine", "tests/stats"):
-        ignored = shutil.ignore_patterns("__pycache__")
-        shutil.copytree(ROOT / folder, COPY / folder, ignore=ignored, dirs_exist_ok=True)
-    for module in MODULES:
-        source = (ROOT / _path(module)).read_text()
-        if caches := "".join(f"{name} = {how}({name})\n" for how, name in CACHED.findall(source)):
-            (COPY / _path(module)).write_text(CACHED.sub(r"def \2", source) + caches)
-    (COPY / "tests" / "conftest.py").write_text(CONFTEST)
-    options = "--import-mode=importlib --assert=plain --tb=no -p syrupy -p no:cacheprovider"
-    (COPY / "pyproject.toml").write_text(f"""\
-[tool.mutmut]
-source_paths = ["gate"]
-only_mutate = {json.dumps([_path(module) for module in MODULES])}
-pytest_add_cli_args_test_selection = {json.dumps(sorted(set().union(*TESTS.values())))}
-pytest_add_cli_args = ["-k", "not imports_neither", "--snapshot-warn-unused"]
-timeout_constant = 5.0
-track_dependencies = false
-
-[tool.pytest.ini_options]
-pythonpath = ["."]
-addopts = "{options}"
-""")
+        survivors.append(f"{module}.{name[2:].replace('ǁ', '.')}: {change}")
+    return len(exits), sorted(survivors)
 
 
 def _path(module):
@@ -145,4 +152,8 @@ def _change(original, mutant):
 
 
 if __name__ == "__main__":
-    print(*sorted(survivors(sys.argv[1:] or MODULES)), sep="\n")
+    for module in sys.argv[1:] or MODULES:
+        mutants, survivors = mutate(module)
+        print(
+            f"# {module}: {len(survivors)} of {mutants} survive", *survivors, sep="\n", flush=True
+        )

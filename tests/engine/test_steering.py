@@ -132,6 +132,29 @@ def test_a_predicted_gain_is_tested_above_one_standard_error(worse, tested):
     assert bool(Gain(run_of(*logs), predicted=True).step()) == tested
 
 
+def test_a_gain_over_history_is_tested_at_two_and_two_thirds_standard_errors():
+    logs = [logged(f"t{n}", head=[n < 26], history=(10, 20)) for n in range(36)]
+    assert Gain(run_of(*logs), predicted=False).step()
+
+
+@pytest.mark.parametrize(
+    ("screen", "fresh", "sweeps"),
+    [((9, 4), (9, 4), 0), ((10, 4), (8, 5), 1), ((10, 4), (7, 4), 1), ((11, 4), (9, 5), 3)],
+)
+def test_a_gain_with_no_history_must_look_better_at_each_step(screen, fresh, sweeps):
+    # The screen must be over 1.6 standard errors better, and the first fresh pairs over one.
+    def behave(request, rng):
+        better, worse = screen if request.stage == "screen" else fresh
+        number = int(request.task[1:])
+        if request.stage not in ("screen", "gain") or number < 15 - better - worse:
+            return 1
+        return (number >= 15 - better) == (request.side == "head")
+
+    agent = Agent(behave)
+    agent.judge(suite(15))
+    assert agent.count(stage="gain", task="t0", side="head") == sweeps
+
+
 def test_a_gap_of_a_fifth_is_worth_more_pairs():
     log = logged(base=[0, 1, 1, 1, 1], head=[1] * 5)
     settled = settle(Prediction(task="t0", expect="fix"), log, "flaky", Fixes(run_of(log), ()))

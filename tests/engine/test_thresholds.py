@@ -10,10 +10,10 @@ import pytest
 from gate.engine.breaks import CONFIRM, Breaks
 from gate.engine.errors import Errors
 from gate.engine.predictions import Fixes, settle
-from gate.engine.run import bar
+from gate.engine.run import FALSE_BLOCKS, bar
 from gate.engine.second_look import Appeal
 from gate.engine.suspicion import Suspicion
-from gate.engine.total import Total
+from gate.engine.total import _BOLDNESS, _DRIFTS, Total
 from gate.model.judgement import Prediction
 from gate.stats.betting import drop_evidence
 from tests.engine.agents import VOID, Agent, kinds, logged, run_of, suite, table
@@ -27,6 +27,12 @@ def dictate(monkeypatch):
 
 def test_each_bar_is_the_inverse_of_its_share_of_false_blocks():
     assert [math.exp(bar("total")), math.exp(bar("broke", 0.1))] == pytest.approx([400, 2000])
+
+
+def test_the_shares_add_up():
+    assert sum(FALSE_BLOCKS.values()) == pytest.approx(0.0095)
+    for mixture in (_BOLDNESS, _DRIFTS):
+        assert sum(share for _, share in mixture) == pytest.approx(1)
 
 
 def test_evidence_that_just_reaches_the_bar_proves_a_break(dictate):

@@ -61,3 +61,8 @@ def test_betting_on_a_mean_is_exactly_fair_at_the_limit(limit, floor):
 
 def test_mixing_survives_wealth_too_large_for_a_float():
     assert mix([(5000, 0.5), (0, 0.5)]) == pytest.approx(5000 + math.log(0.5))
+
+
+def test_a_bet_on_a_mean_is_the_average_of_its_four_stakes():
+    expected = (1.95**2 + 1.6**2 + 1.3**2 + 1.1**2) / 4
+    assert math.exp(mean_evidence([1, 1], 0)) == pytest.approx(expected)
