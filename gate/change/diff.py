@@ -19,6 +19,12 @@ class Change:
     def blobs(self) -> list[str]:
         return [entry.oid for entry in (self.old, self.new) if entry and entry.is_file]
 
+    @property
+    def subject(self) -> str:
+        """What patterns are matched with. A submodule stands for any file inside it."""
+        is_submodule = any(entry and entry.is_submodule for entry in (self.old, self.new))
+        return f"{self.path}/.git" if is_submodule else self.path
+
 
 @dataclass(frozen=True, slots=True)
 class Hunk:

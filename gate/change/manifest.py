@@ -50,7 +50,8 @@ def infer_manifest(repo: Repo, changes: Sequence[Change], ownership: Ownership) 
             manifest.unknown_regions += [name for name in absent if name in ownership.patterns]
         else:
             found += [(module, None) for module, _ in parts] + [(None, None)]
-        if owners or (ownership.is_ignored(change.path) and not ownership.is_suite(change.path)):
+        claimed = ownership.is_suite(change.subject) or ownership.modules_of(change.subject)
+        if owners or (ownership.is_ignored(change.path) and not claimed):
             found = [(module, lines) for module, lines in found if module]
         if not found:
             manifest.ignored.append(path)

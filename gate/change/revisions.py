@@ -2,12 +2,12 @@
 
 import shutil
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from gate.errors import BadInput, CouldNotRun, nearest
-from gate.git import Repo
+from gate.git import Entry, Repo
 
 WORKING_TREE = "working tree"
 
@@ -70,12 +70,26 @@ def _snapshot(repo: Repo, head: str, own_files: Sequence[Path]) -> str:
         env = {"GIT_INDEX_FILE": str(Path(folder, "index"))}
         if index.exists():
             shutil.copy2(index, env["GIT_INDEX_FILE"])
-        repo.run("add", "--all", env=env)
+        repo.run("-c", "core.safecrlf=false", "add", "--all", "--sparse", env=env)
         for path in (path.resolve() for path in own_files):
             name = path.is_relative_to(repo.root) and path.relative_to(repo.root).as_posix()
             if name and repo.ask("cat-file", "-t", f"{head}:{name}") is None:
                 # A run folder's predecessors stand beside it, numbered.
                 spared = [f":(literal){name}", f"{name}.[0-9]*/*"]
-                repo.run("rm", "-qrf", "--cached", "--ignore-unmatch", "--", *spared, env=env)
+                options = ["-qrf", "--cached", "--sparse", "--ignore-unmatch"]
+                repo.run("rm", *options, "--", *spared, env=env)
         tree = repo.text("write-tree", env=env)
+    if (repo.root / ".gitmodules").exists():
+        tree = repo.tree_with(tree, dict(_submodule_snapshots(repo, tree, own_files)))
     return head if tree == repo.tree(head) else repo.scratch_commit(tree, head)
+
+
+def _submodule_snapshots(
+    repo: Repo, tree: str, own_files: Sequence[Path]
+) -> Iterator[tuple[str, Entry]]:
+    """`git add` records a submodule's commit, and none of the edits inside it."""
+    for path, entry in repo.files(tree).items():
+        if entry.is_submodule and (repo.root / path / ".git").exists():
+            inside = Repo(repo.root / path, repo.env)
+            if head := inside.find_commit("HEAD"):
+                yield path, entry._replace(oid=_snapshot(inside, head, own_files))

@@ -14,11 +14,11 @@ def compose(agent: str, suite: SuiteVersion) -> str:
     """`agent` itself, where its suite files are already those of `suite`."""
     repo = suite.repo
     changes = changed_files(repo, suite.commit, agent)
-    edits = [change for change in changes if suite.ownership.is_suite(change.path)]
+    edits = [change for change in changes if suite.ownership.is_suite(change.subject)]
     if not edits:
         return agent
     # The runner is asked about what no module speaks for, such as a prompt that a config names.
-    unnamed = [change.path for change in edits if _is_unnamed(change.path, suite)]
+    unnamed = [change.path for change in edits if _is_unnamed(change, suite)]
     agents = suite.runner.agent_edits(
         unnamed, suite=_SuiteFiles(suite, suite.commit), agent=_SuiteFiles(suite, agent)
     )
@@ -58,8 +58,9 @@ class _SuiteFiles(Mapping[str, bytes]):
         return len(self._oids)
 
 
-def _is_unnamed(path: str, suite: SuiteVersion) -> bool:
-    return path not in suite.ownership.definitions and not suite.ownership.regions_of(path)
+def _is_unnamed(change: Change, suite: SuiteVersion) -> bool:
+    named = change.path in suite.ownership.definitions or suite.ownership.regions_of(change.path)
+    return change.subject == change.path and not named
 
 
 def _suite_entry(change: Change, suite: SuiteVersion) -> Entry | None:

@@ -107,11 +107,17 @@ def _check_patterns(source: Source, at: KeyPath, patterns: list[str]) -> None:
 
 
 def read_committed(repo: Repo, commit: str, path: str, limit: int) -> str | None:
-    name = f"{commit}:{PurePosixPath(path)}"
-    if repo.ask("cat-file", "-t", name) != "blob":
+    """`None` only if the commit has no such file. One that git cannot fetch is an error."""
+    name = PurePosixPath(path)
+    if name.is_absolute() or ".." in name.parts:
         return None
-    check_size(int(repo.text("cat-file", "-s", name)), limit, path)
-    content = repo.run("cat-file", "blob", name)
+    listing = repo.text("--literal-pathspecs", "ls-tree", "-z", commit, "--", str(name))
+    details, _, found = listing.removesuffix("\0").partition("\t")
+    if found != str(name) or " blob " not in details:
+        return None
+    oid = details.split()[-1]
+    check_size(int(repo.text("cat-file", "-s", oid)), limit, path)
+    content = repo.run("cat-file", "blob", oid)
     if content.startswith(LFS_POINTER):
         content = repo.run("lfs", "smudge", "--", path, stdin=content)
         check_size(len(content), limit, path)
