@@ -9,17 +9,24 @@ Signature = tuple[int, ...]
 
 
 def copy_checkout(template: Path, target: Path) -> None:
-    """Installed packages are large and no trial's to change, so the copies share them."""
+    """Installed packages are large and no trial's to change, so the copies share them.
+
+    So they do a socket or a pipe, which leads to a server that the set-up left running.
+    """
     shared: list[Path] = []
 
-    def installed(folder: str, names: list[str]) -> list[str]:
-        found = [name for name in names if _holds_packages(Path(folder, name))]
+    def share(folder: str, names: list[str]) -> list[str]:
+        found = [name for name in names if _is_shared(Path(folder, name))]
         shared.extend(Path(folder, name) for name in found)
         return found
 
-    shutil.copytree(template, target, symlinks=True, ignore=installed)
+    shutil.copytree(template, target, symlinks=True, ignore=share)
     for folder in shared:
         (target / folder.relative_to(template)).symlink_to(folder)
+
+
+def _is_shared(path: Path) -> bool:
+    return _holds_packages(path) or path.is_socket() or path.is_fifo()
 
 
 def _holds_packages(path: Path) -> bool:

@@ -41,6 +41,8 @@ class OuterPython:
     """The Python on the job's PATH, which may have the user's checkout, and so head, installed."""
 
     executable: str
+    root: Path
+    """The user's checkout."""
     site_packages: list[Path]
     inside_repo: list[Path]
     """The folders of the checkout that it imports from, relative to the root."""
@@ -61,7 +63,7 @@ class OuterPython:
             project = project if project.is_dir() or not project.is_relative_to(root) else root
             sources.append(project / "src" if (project / "src").is_dir() else project)
         inside = [path.relative_to(root) for path in sources if path.is_relative_to(root)]
-        return cls(executable, sites, list(dict.fromkeys(inside)))
+        return cls(executable, root, sites, list(dict.fromkeys(inside)))
 
     def create_venv(self, venv: Path) -> None:
         options = ["--quiet", "--no-periodic-update", "--python", self.executable]
@@ -81,14 +83,27 @@ class OuterPython:
             (site / "zz-outer.pth").write_text("".join(f"{path}\n" for path in self.site_packages))
 
     def aimed_at(self, checkout: Path, env: Mapping[str, str]) -> dict[str, str]:
-        """`env`, with this checkout ahead of the user's wherever code is imported from."""
-        aimed = dict(env, PWD=str(checkout))
+        """`env`, with this checkout ahead of the user's wherever code or files are found."""
+        aimed = dict(env)
+        for name in env.keys() - {"HOME"}:
+            entries = env[name].split(os.pathsep)
+            aimed[name] = os.pathsep.join(self._moved(entry, checkout) for entry in entries)
+        aimed["PWD"] = str(checkout)
         paths = [str(checkout / folder) for folder in self.inside_repo]
         if paths:
-            aimed["PYTHONPATH"] = os.pathsep.join(filter(None, [*paths, env.get("PYTHONPATH")]))
+            aimed["PYTHONPATH"] = os.pathsep.join(filter(None, [*paths, aimed.get("PYTHONPATH")]))
         if "GITHUB_WORKSPACE" in env:
             aimed["GITHUB_WORKSPACE"] = str(checkout)
         return aimed
+
+    def _moved(self, entry: str, checkout: Path) -> str:
+        """Through a path into the user's checkout, both sides would read head's files."""
+        path = Path(os.path.realpath(entry)) if entry.startswith("/") else None
+        if path and path.is_relative_to(self.root):
+            own = checkout / path.relative_to(self.root)
+            if os.path.lexists(own):
+                return f"{own}/" if entry.endswith("/") else str(own)
+        return entry
 
 
 def in_venv(venv: Path, env: Mapping[str, str]) -> dict[str, str]:

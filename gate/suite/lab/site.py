@@ -47,6 +47,11 @@ class Lab:
     def python(self) -> OuterPython:
         return OuterPython.find(without_credentials(self.environ, ()), self.repo.root)
 
+    @property
+    def suites(self) -> list[SuiteVersion]:
+        """Those whose code may have run."""
+        return [site.suite for site in self._sites.values()]
+
     def site(
         self, commit: str, suite: SuiteVersion, env: Mapping[str, str] | None = None
     ) -> "Site":
@@ -111,7 +116,10 @@ class Site:
     ) -> Iterator[Bay]:
         """Clean files for one batch of `trials`, which is stopped when `seconds_left` are over."""
         started = time.monotonic()
-        copy = self._clean_copy(seconds_left)
+        try:
+            copy = self._clean_copy(seconds_left)
+        except OSError as error:
+            raise CouldNotRun("A checkout could not be made.", str(error)) from None
         folder = scratch or Path(tempfile.mkdtemp(dir=self._folder))
         if seconds_left is not None:
             seconds_left -= time.monotonic() - started
