@@ -60,7 +60,7 @@ class Recollection:
         """What a job that was cut short had found. Cancelling must not wipe a bad start."""
         if not self._key:
             return None
-        with remembering(replace(job, recall=None), self._key, [], Redactor({}), "") as memory:
+        with remembering(replace(job, recall=None), self._key, [], Redactor({}), None) as memory:
             paid = memory.evidence
         if not (earlier := self.found and self.found.evidence):
             return paid if paid.trials else None

@@ -26,6 +26,7 @@ _KEPT_SECONDS = 24 * 3600  # Older trials may no longer describe the provider.
 _VOLATILE = re.compile(
     r"_|OLDPWD|PWD|SHLVL|COLUMNS|LINES|DISPLAY|WINDOWID|PYTEST_CURRENT_TEST"
     r"|(?:TERM|TMUX|SSH|XDG|DBUS|ITERM|VSCODE|GITHUB|RUNNER|ACTIONS)\w*"
+    r"|(?:ALACRITTY|GNOME_TERMINAL|KITTY|KONSOLE|STARSHIP|WEZTERM|WSL|WT)_\w+|GPG_TTY"
 )
 
 
@@ -33,7 +34,7 @@ _VOLATILE = re.compile(
 class Memory:
     folder: RunFolder
     evidence: Evidence
-    surroundings: str
+    surroundings: str | None
 
     def save(self) -> None:
         state = {name: value for name, value in vars(self.evidence).items() if name != "trials"}
@@ -44,13 +45,16 @@ class Memory:
 
 @contextlib.contextmanager
 def remembering(
-    job: Job, key: str, predictions: Sequence[Prediction], redactor: Redactor, included: str
+    job: Job, key: str, predictions: Sequence[Prediction], redactor: Redactor, included: str | None
 ) -> Iterator[Memory]:
-    """`included` stands for the ignored files that the checkouts get."""
+    """`included` stands for the ignored files that the checkouts get.
+
+    It is `None` where a run only reads back its own folder, so that no surroundings are compared.
+    """
     stated = [(prediction.task, prediction.expect) for prediction in predictions]
     question = digest(stated, [(given.kind, given.names) for given in job.acceptances])
     steady = {name: value for name, value in job.environ.items() if not _VOLATILE.fullmatch(name)}
-    surroundings = digest(sorted(steady.items()), included)
+    surroundings = None if included is None else digest(sorted(steady.items()), included)
     with _claimed(job.out or job.default_folder(key)) as path:
         earlier = None if job.fresh else _on_disk(path, key, question, surroundings)
         if earlier is None:
@@ -85,7 +89,7 @@ def _without_lasting_voids(trials: list[Trial]) -> list[Trial]:
     return [trial for trial in trials if trial.request._replace(attempt=0) in settled]
 
 
-def _on_disk(path: Path, key: str, question: str, surroundings: str) -> Evidence | None:
+def _on_disk(path: Path, key: str, question: str, surroundings: str | None) -> Evidence | None:
     """The folder's evidence, if this run continues it."""
     try:
         then, state = json.loads((path / _STATE).read_bytes())
@@ -94,13 +98,12 @@ def _on_disk(path: Path, key: str, question: str, surroundings: str) -> Evidence
     except (OSError, ValueError, TypeError):
         return None
     earlier.foreseen = [(task, expect) for task, expect in earlier.foreseen]
-    if earlier.key != key or age > _KEPT_SECONDS:
+    # A run is often stopped just to correct its environment, so this holds for a stopped one too.
+    if earlier.key != key or age > _KEPT_SECONDS or surroundings not in (None, then):
         return None
-    if earlier.verdict is None:
-        return earlier
-    # Asking a green run again is asking for new trials, and so is changing the environment.
+    # Asking a green run again is asking for new trials.
     green = earlier.verdict in (Verdict.PASS, Verdict.PASS_NO_GAIN)
-    return None if then != surroundings or (green and earlier.question == question) else earlier
+    return None if green and earlier.question == question else earlier
 
 
 def _siblings(path: Path) -> Iterator[Path]:

@@ -14,18 +14,30 @@ from gate.suite.lab.checkout import included_files
 
 R = TypeVar("R", bound=Record)
 
-_ASSIGNMENT = re.compile(r"""^\s*(?:export\s+)?(\w+)\s*=\s*["']?([^"'\s]+)""", re.MULTILINE)
+_ASSIGNMENT = re.compile(
+    r"^[ \t]*(?:export[ \t]+)?(\w+)[ \t]*=[ \t]*"
+    r"""(?:"((?:[^"\\]|\\.)*)"|'([^']*)'|["']?(([^"'\s]+)\S*(?:[ \t]+[^#\s]\S*)*))""",
+    re.MULTILINE,
+)
 
 
-def included_variables(repo: Repo, suite: Suite) -> dict[str, str]:
-    """What the `.env` files among `suite.include` set."""
+def included_variables(repo: Repo, suite: Suite) -> list[tuple[str, str]]:
+    """What the `.env` files among `suite.include` set. A name can have several values."""
     paths = [repo.root / name for name in included_files(repo, suite.include)]
+    paths += [file for path in paths if path.is_dir() for file in sorted(path.rglob("*.env*"))]
     texts = [p.read_text("utf-8-sig", "replace") for p in paths if "env" in p.name and p.is_file()]
-    return dict(_ASSIGNMENT.findall("\n".join(texts)))
+    return [
+        (name, value)
+        for text in texts
+        # A shell ends an unquoted value with its first word, and a dotenv library with its line.
+        for name, double_quoted, *others in _ASSIGNMENT.findall(text)
+        for value in (double_quoted.replace("\\n", "\n"), *others)
+        if value
+    ]
 
 
 def redactor_for(repo: Repo, suite: Suite, environ: Mapping[str, str]) -> Redactor:
-    variables = [*environ.items(), *included_variables(repo, suite).items()]
+    variables = [*environ.items(), *included_variables(repo, suite)]
     return Redactor(variables, declared=suite.secrets)
 
 

@@ -30,6 +30,7 @@ def gate_change(job: Job, *, plan_only: bool = False) -> Outcome:
             conclusion.add_failure(outcome.report, error)
             suite = suite or _base_suite(job)
             outcome.report.mode = suite.config.policy.mode if suite else "block"
+            suite = suite or next(iter(lab.suites), None)  # A first config has secrets too.
     report = outcome.report
     if not plan_only or report.obstacles:
         conclusion.settle(report, job.acceptances)

@@ -40,7 +40,7 @@ class Session:
 
 
 def check_secrets(job: Job, suite: SuiteVersion) -> None:
-    known = {**included_variables(job.repo, suite.config.suite), **job.environ}
+    known = {**dict(included_variables(job.repo, suite.config.suite)), **job.environ}
     if absent := [name for name in suite.config.suite.secrets if not known.get(name)]:
         raise MissingSecrets(f"The suite needs {listed(absent)}, which this run does not have.")
 
