@@ -62,14 +62,29 @@ class Examination:
         if not plan.selection.reasons:
             return self._rehearse()
         judgement = self._judge_official()
-        if plan.manifest.suite_edits and plan.proposed and _only_errors(judgement):
-            subjects, own = self.subjects, self._judge_own_suites()
-            if not own.obstacles and not _only_errors(own):
-                return _awaiting(own, "Base's suite cannot run this change")
-            self.graded_by, self.subjects = "base", subjects
-        elif not judgement.findings and not judgement.obstacles:
-            judgement.cautions += self._try_edited_runner(judgement)
+        if not (plan.manifest.suite_edits and plan.proposed):
+            return judgement
+        official = self.graded_by, self.subjects
+        if instead := self._second_opinion(judgement):
+            return instead
+        self.graded_by, self.subjects = official
         return judgement
+
+    def _second_opinion(self, official: Judgement) -> Judgement | None:
+        """What the edited suite shows, where that must stand in place of the official judgement."""
+        if _only_errors(official):
+            own = self._judge_own_suites()
+            sound = not own.obstacles and not _only_errors(own)
+            return _awaiting(own, "Base's suite cannot run this change") if sound else None
+        if _blocks(official):
+            return None
+        if self.plan.changes_agent:
+            official.cautions += self._try_edited_runner(official)
+            return None
+        # Only predictions or added tasks were selected, and they must not crowd out the rehearsal.
+        rehearsal = self._rehearse()
+        official.cautions += rehearsal.cautions
+        return rehearsal if _blocks(rehearsal) else None
 
     def _rehearse(self) -> Judgement:
         self.graded_by, rehearsal = "head", Rehearsal.of(self.plan)
@@ -171,6 +186,10 @@ class Examination:
 
 
 _NO_PAST = TaskPast()
+
+
+def _blocks(judgement: Judgement) -> bool:
+    return bool(judgement.obstacles) or any(not finding.accepted for finding in judgement.findings)
 
 
 def _only_errors(judgement: Judgement) -> bool:

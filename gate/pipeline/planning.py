@@ -59,6 +59,10 @@ class Plan:
         return bool(self.selection.reasons) or self.changes_suite
 
     @property
+    def changes_agent(self) -> bool:
+        return len(self.changes) > len(self.manifest.ignored)
+
+    @property
     def changes_suite(self) -> bool:
         return bool(self.manifest.suite_edits or self.suites.base_fault or self.suites.adopted)
 

@@ -22,9 +22,10 @@ class Rehearsal:
             if plan.suites.adopted or task.fingerprint() != plan.tasks[name].fingerprint()
         }
         # A framework's tasks are defined in its files, so an edit there may be to just one.
-        explained = edited and plan.suites.official.config.suite.runner != "command"
+        explained = (edited or plan.new) and plan.suites.official.config.suite.runner != "command"
         shared = not (explained or plan.only_definitions_edited)
-        return cls(edited, [name for name in plan.proposed if shared or name in edited])
+        existing = [name for name in plan.proposed if name not in plan.new]
+        return cls(edited, [name for name in existing if shared or name in edited])
 
     def annotate(self, judgement: Judgement) -> Judgement:
         judgement.statistics = None  # A kinder grader is no gain.

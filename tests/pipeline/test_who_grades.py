@@ -160,6 +160,12 @@ def test_an_agent_that_hides_under_suite_paths_is_not_compared_with_itself(tmp_p
     assert project.gate().report["regressions"] == ["refund"]
 
 
+@pytest.mark.slow
+def test_a_prediction_does_not_spare_an_edited_suite_its_rehearsal(project):
+    project.write({"evals/run.py": "("})
+    assert project.gate(body="```predictions\nexpect: keep\ntasks: refund\n```").code == 1
+
+
 def test_a_runner_that_a_change_breaks_grades_nothing_and_is_pointed_out(project):
     project.answer(other="edit")
     project.write({"evals/run.py": "("})
