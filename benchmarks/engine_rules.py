@@ -12,7 +12,11 @@ from pathlib import Path
 from scipy.stats import hypergeom, t
 
 from benchmarks.engine_simulation import NIGHTS, TRIALS_A_NIGHT
+from gate.engine.judge import judge
 from gate.history.rates import EXCUSED
+from gate.model.policy import Policy
+from gate.model.subject import Subject
+from gate.model.trial import Trial
 
 
 def prediction_gate(pr, history):
@@ -21,10 +25,15 @@ def prediction_gate(pr, history):
 
 
 def through_the_branch(pr):
-    """The history branch holds back poor records, as those tasks may have been fixed since."""
-    kept = {task: (p, n) for task, (p, n) in pr.history.items() if p >= EXCUSED * n}
-    verdict = pr.gate(kept).verdict
-    return None if verdict == "INCONCLUSIVE" else verdict == "ROLLBACK"
+    """The history branch marks poor records as stale, since a later merge may have fixed them."""
+    subjects = [Subject(t, (p, n), stale=p < EXCUSED * n) for t, (p, n) in pr.history.items()]
+
+    def run(requests):
+        return [Trial(r, "scored", pr.trial(r.task, r.side)) for r in requests]
+
+    judgement = judge(subjects, run, policy=Policy())
+    pr.rounds = judgement.rounds
+    return None if judgement.verdict == "INCONCLUSIVE" else judgement.verdict == "ROLLBACK"
 
 
 def any_flip(pr):
@@ -102,7 +111,7 @@ def _fisher(base, base_runs, head, head_runs):
 RULES = {
     "gate": partial(prediction_gate, history=True),
     "gate, no history": partial(prediction_gate, history=False),
-    "gate, good records only": through_the_branch,
+    "gate, poor records checked": through_the_branch,
     "any pass turned fail": any_flip,
     "gemini-cli's rule": gemini_cli,
     "n8n's rule": n8n,

@@ -18,7 +18,7 @@ def screen(run: Run, predictions: Sequence[Prediction]) -> list[Request]:
     def needs_base(log: TaskLog) -> bool:
         subject = log.subject
         unknown = log.usual_rate is None or any(m.usual(subject) is None for m in budgeted)
-        return unknown or subject.new or subject.dead or log.id in paired
+        return unknown or subject.new or subject.dead or subject.stale or log.id in paired
 
     return [
         request

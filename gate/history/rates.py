@@ -46,18 +46,15 @@ def usual(results: Sequence[TaskResult]) -> TaskPast:
 
 
 def steering(results: Sequence[TaskResult], *, current: bool) -> TaskPast:
-    """The usual rate, unless it could excuse the failure of a task that has been fixed since.
+    """The usual rate, marked where it could excuse the failure of a task that was fixed since.
 
-    That is ruled out only where the latest result is `current`, and a failure. Otherwise a poor
-    record is held back, and the engine runs base beside head.
+    That is ruled out only where the latest result is `current`, and a failure.
     """
     past = usual(results)
     if past.passes >= EXCUSED * past.trials:
         return past
     latest = next(result for result in results if result.trials)
-    if current and not latest.passes:
-        return past
-    return replace(past, passes=0, trials=0)
+    return replace(past, stale=not current or bool(latest.passes))
 
 
 def since_shift(results: Sequence[TaskResult]) -> Sequence[TaskResult]:

@@ -18,6 +18,8 @@ class TaskPast:
     seconds: float | None = None
     dead: bool = False
     """Its latest trials on the default branch were all void."""
+    stale: bool = False
+    """Its record is poor, and it may have been fixed since."""
 
 
 class Score(Record):

@@ -20,3 +20,5 @@ class Subject:
     """Added by the pull request. If base cannot run it, it is neither a gain nor an outage."""
     dead: bool = False
     """Known from history to error on base. If it still does, it blocks nothing."""
+    stale: bool = False
+    """It may have been fixed since its history, so base runs beside head."""

@@ -153,6 +153,7 @@ class Examination:
             set=task.set,
             critical=task.critical,
             new=new,
+            stale=past.stale,
             dead=self.plan.past.tasks.get(task.id, _NO_PAST).dead,
         )
 

@@ -154,3 +154,9 @@ def test_a_change_that_breaks_everything_is_not_proved_task_by_task():
     report = gate.compare([f"t{n}" for n in range(400)], lambda task, side: side == "base")
     assert (len(report.regressions), report.trials < 8 * 400) == (50, True)
     assert report.cautions == ["350 more tasks looked broken. No trials were spent to prove it."]
+
+
+def test_a_task_with_a_stale_history_is_screened_on_base_too():
+    agent = table((1, 1))
+    agent.judge(suite(3, ALWAYS, t1={"stale": True}))
+    assert [request.task for request in agent.requests if request.side == "base"] == ["t1"]

@@ -3,12 +3,16 @@
 import pytest
 
 import gate
+from gate.engine.judge import judge
 from gate.history.baseline import approval_of, baseline_from
 from gate.history.rates import recent_results, steering, usual
 from gate.history.records import change_record
 from gate.history.touches import learned_edges
 from gate.model.history import Incident, Lesson, Merge
 from gate.model.judgement import Prediction
+from gate.model.policy import Policy
+from gate.model.subject import Subject
+from gate.model.trial import Trial
 from tests.history.records import DAY_ONE, DEFINITION, change, nights, result, when
 
 
@@ -62,17 +66,19 @@ def test_a_task_is_dead_only_while_its_latest_trials_are_void():
 )
 def test_a_task_fixed_yesterday_and_broken_today_is_caught_whatever_its_record(marks, current):
     past = steering(recent(nights(marks))["refund"], current=current)
-    history = {f"other-{n}": (30 * (n % 2), 30) for n in range(40)}
-    history["refund"] = (past.passes, past.trials)
+    subjects = [Subject(f"other-{n}", (30 * (n % 2), 30)) for n in range(40)]
+    passing = {subject.id for subject in subjects[1::2]}
+    subjects.append(Subject("refund", (past.passes, past.trials), stale=past.stale))
 
-    def trial(task, side):
-        return side == "base" if task == "refund" else history[task][0] > 0
+    def run(requests):
+        passes = [r.task in passing or (r.task, r.side) == ("refund", "base") for r in requests]
+        return [Trial(r, "scored", passed) for r, passed in zip(requests, passes, strict=True)]
 
-    assert gate.compare(list(history), trial, history).regressions == ["refund"]
+    assert judge(subjects, run, policy=Policy()).regressions == ["refund"]
 
 
 def test_a_poor_record_stands_where_base_itself_just_failed():
-    assert steering(recent(nights("-" * 20))["refund"], current=True).trials == 20
+    assert not steering(recent(nights("-" * 20))["refund"], current=True).stale
 
 
 def test_traced_touches_rule_nothing_out_until_ten_trials_have_passed():
