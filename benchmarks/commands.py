@@ -8,7 +8,16 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks.overhead import CONFIG, GATE, commit, gate, measure, repository, write
+from benchmarks.overhead import (
+    CONFIG,
+    GATE,
+    commit,
+    compile_as_installed,
+    gate,
+    measure,
+    repository,
+    write,
+)
 
 SIZES = (20, 3000)
 CHOICES = "configurations:\n  small: {env: {MODEL: small}}\n  large: {env: {MODEL: large}}\n"
@@ -48,6 +57,7 @@ def time_pytest(root, tasks):
 
 
 def main():
+    compile_as_installed()
     with tempfile.TemporaryDirectory() as folder:
         columns = [
             time_commands(Path(folder, f"own-{n}"), n) | time_pytest(Path(folder, f"pytest-{n}"), n)

@@ -6,14 +6,18 @@ promptfoo reports to its vendor even with telemetry off, so it runs without a ne
 """
 
 import argparse
+import compileall
 import json
 import os
 import statistics
 import subprocess
 import sys
+import sysconfig
 import tempfile
 import time
 from pathlib import Path
+
+from gate.model.phrases import counted
 
 GATE = [str(Path(sys.executable).with_name("gate"))]
 RUNNER = """\
@@ -32,6 +36,12 @@ suite:
   tasks: evals/tasks.yml
   run: {sys.executable} evals/run.py
 """
+
+
+def compile_as_installed():
+    """pip compiles what it installs, but not an editable install's own source."""
+    for folder in (Path(__file__).parents[1] / "gate", sysconfig.get_path("purelib")):
+        compileall.compile_dir(folder, quiet=2)
 
 
 def measure(command, folder, runs, env=None):
@@ -111,7 +121,7 @@ def suites(scratch, program, runs):
             one_run = promptfoo(program, scratch / f"peer-{tasks}", tasks, runs)[0]
             start_up = start_up or one_run
         ours = measure(gate(), root, runs)
-        show(f"Gate {tasks:,} tasks", ours, one_run and 2 * one_run, "promptfoo, twice")
+        show(f"Gate {counted(tasks, 'task')}", ours, one_run and 2 * one_run, "promptfoo, twice")
     show("`gate --help`", measure([*GATE, "--help"], scratch, runs), start_up, "promptfoo, 1 task")
     root = scratch / "suite-300"
     commit(root, {"docs/guide.md": "Words.\n"})
@@ -139,6 +149,7 @@ def main():
     parser.add_argument("--promptfoo", help="the promptfoo program; without it, no peer is timed")
     parser.add_argument("--runs", type=int, default=3)
     args = parser.parse_args()
+    compile_as_installed()
     print("| Work | Time | Memory | Beside | Ratio |\n|---|---|---|---|---|")
     with tempfile.TemporaryDirectory() as folder:
         suites(Path(folder), args.promptfoo, args.runs)

@@ -63,4 +63,5 @@ def main() -> None:
         code = 3
     if code == _INTERRUPTED:
         print("Stopped. Finished trials are kept for the same command.", file=sys.stderr)
+    gc.freeze()  # Or Python searches every object once more on its way out.
     sys.exit(code)

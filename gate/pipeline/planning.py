@@ -9,7 +9,6 @@ from gate.change.predictions import read_claims
 from gate.change.revisions import Revisions, find_revisions
 from gate.change.selection import Selection, select
 from gate.errors import CouldNotRun, suggest
-from gate.history import recall
 from gate.model.judgement import Prediction
 from gate.model.past import Edges, Past
 from gate.model.report import Manifest, Reason
@@ -86,7 +85,7 @@ def make_plan(job: Job, lab: Lab) -> Plan:
     }
     manifest.changed_modules = sorted({*manifest.changed_modules, *claims.changed_modules(modules)})
     affected = manifest.changed_modules or manifest.unmapped or plan.changes_suite
-    if not (affected or claims.entries or _lists_for_free(suites)):
+    if not (affected or claims.entries or _only_checks_the_suite(plan)):
         return plan
 
     listing = list_both(lab, suites, edited=bool(manifest.suite_edits))
@@ -102,6 +101,8 @@ def make_plan(job: Job, lab: Lab) -> Plan:
     _check_smoke(plan)
     tasks = list(plan.tasks.values())
     if affected or plan.predictions:
+        from gate.history import recall
+
         plan.past = recall(job.repo, tasks, job.name, revisions.base)
     plan.selection = select(
         tasks,
@@ -115,8 +116,9 @@ def make_plan(job: Job, lab: Lab) -> Plan:
     return plan
 
 
-def _lists_for_free(suites: Suites) -> bool:
-    return suites.official.config.suite.runner == "command"
+def _only_checks_the_suite(plan: Plan) -> bool:
+    """A run with no change at all is how people check their tasks file."""
+    return not plan.changes and plan.suites.official.config.suite.runner == "command"
 
 
 def _read_change(revisions: Revisions, suites: Suites) -> Plan:
