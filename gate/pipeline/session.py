@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from gate.bench.bench import NO_SUCH_TASK, Bench
 from gate.engine.budget import Budget
 from gate.errors import MissingSecrets
+from gate.model.amounts import known_sum
 from gate.model.digest import digest
 from gate.model.judgement import Prediction
 from gate.model.past import TaskPast
@@ -33,8 +34,7 @@ class Session:
     def account(self, report: Report) -> None:
         """All that was paid for, whichever question it answered, and any shard that failed."""
         trials = [trial for trial in self.bench.trials.values() if trial.detail != NO_SUCH_TASK]
-        costs = [trial.cost_usd for trial in trials if trial.cost_usd is not None]
-        report.trials, report.cost_usd = len(trials), sum(costs) if costs else None
+        report.trials, report.cost_usd = len(trials), known_sum(trial.cost_usd for trial in trials)
         report.reused_trials = sum(trial.reused for trial in trials)
         report.obstacles[:0] = self.shards.obstacles
 

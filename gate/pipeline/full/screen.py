@@ -6,6 +6,7 @@ from gate.bench.retrying import until_scored
 from gate.history.overview import flaky_tasks
 from gate.history.screening import screen
 from gate.history.store import History
+from gate.model.amounts import known_sum
 from gate.model.digest import digest
 from gate.model.history import RunRecord
 from gate.model.judgement import Verdict
@@ -41,12 +42,11 @@ def gate_screen(job: Job, first: int, second: int) -> Screening:
         cut = [trial for trial in trials if trial.status == "unrun"]
         memory.evidence.verdict = Verdict.INCONCLUSIVE if cut else Verdict.PASS_NO_GAIN
         memory.save()
-    costs = [trial.cost_usd for trial in trials if trial.cost_usd is not None]
     screening = Screening(
         commit=suite.commit,
         tasks=tasks,
         trials=len(trials) - len(cut),
-        cost_usd=sum(costs) if costs else None,
+        cost_usd=known_sum(trial.cost_usd for trial in trials),
         cut_short=cut[0].detail if cut else "",
     )
     return redacted(screening, session.redactor)

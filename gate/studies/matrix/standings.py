@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import get_args
 
 from gate.bench.retrying import last_attempts
+from gate.model.amounts import known_sum
 from gate.model.judgement import Obstacle
 from gate.model.matrix import Entrant, Matrix, Mean, Price
 from gate.model.phrases import counted, listed
@@ -25,11 +26,10 @@ def rank(
 ) -> Matrix:
     """Each trial's stage names its configuration."""
     ran = [trial for trial in trials if trial.status != "unrun"]
-    costs = [trial.cost_usd for trial in ran if trial.cost_usd is not None]
     matrix = Matrix(
         trials=len(ran),
         reused_trials=sum(trial.reused for trial in ran),
-        cost_usd=sum(costs) if costs else None,
+        cost_usd=known_sum(trial.cost_usd for trial in ran),
         units_needed=units_needed(len(names)),
     )
     _note_gaps(matrix, names, trials)

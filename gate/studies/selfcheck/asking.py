@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from gate.change.selection import Selection
 from gate.engine.verdict import verdict_of
+from gate.model.amounts import known_sum
 from gate.model.judgement import Judgement
 from gate.model.report import Reason
 from gate.model.selfcheck import Check
@@ -39,6 +40,5 @@ def unfinished(judgement: Judgement) -> Check:
 
 def with_spend(check: Check, sessions: Sequence[Session]) -> Check:
     trials = [trial for session in sessions for trial in session.bench.trials.values()]
-    costs = [trial.cost_usd for trial in trials if trial.cost_usd is not None]
-    check.trials, check.cost_usd = len(trials), sum(costs) if costs else None
+    check.trials, check.cost_usd = len(trials), known_sum(trial.cost_usd for trial in trials)
     return check

@@ -2,9 +2,10 @@
 
 from typing import Any
 
+from gate.model.amounts import known_sum
 from gate.model.trial import Result
 from gate.suite.formats.exceptions import headline
-from gate.suite.formats.parsing import Amount, Foreign, known_sum, shaped
+from gate.suite.formats.parsing import Amount, Foreign, shaped
 
 
 class _Metric(Foreign):
@@ -42,6 +43,6 @@ def add_cases(result: Result, recorded: list[Any]) -> None:
     scores = [m.score for m in metrics if m.score is not None and 0 <= m.score <= 1]
     result.score = min(scores, default=None)
     result.answer = cases[-1].actual_output
-    result.cost_usd = known_sum(*(case.token_cost for case in cases))
+    result.cost_usd = known_sum(case.token_cost for case in cases)
     if any(case.tools_called is not None for case in cases):
         result.actions = [tool.name for case in cases for tool in case.tools_called or ()]

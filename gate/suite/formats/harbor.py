@@ -5,10 +5,11 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 
 from gate.errors import BadInput
+from gate.model.amounts import known_sum
 from gate.model.trajectory import Trajectory
 from gate.model.trial import Result
 from gate.suite.formats.exceptions import headline, is_outage
-from gate.suite.formats.parsing import Amount, Count, Foreign, Moment, known_sum, load_json, shaped
+from gate.suite.formats.parsing import Amount, Count, Foreign, Moment, load_json, shaped
 from gate.suite.formats.reported import add_agent_report
 from gate.suite.formats.scores import from_scores
 from gate.suite.traces import read_trajectory
@@ -79,9 +80,9 @@ def read_trial(path: Path, scorer: str | None = None, root: Path | None = None) 
     steps = [trial, *(trial.step_results or ())]
     result = _outcome(trial, steps, scorer)
     agents = [step.agent_result for step in steps if step.agent_result]
-    result.cost_usd = known_sum(*(agent.cost_usd for agent in agents))
-    result.tokens = known_sum(*(n for a in agents for n in (a.n_input_tokens, a.n_output_tokens)))
-    result.seconds = known_sum(*(s.agent_execution.seconds for s in steps if s.agent_execution))
+    result.cost_usd = known_sum(agent.cost_usd for agent in agents)
+    result.tokens = known_sum(n for a in agents for n in (a.n_input_tokens, a.n_output_tokens))
+    result.seconds = known_sum(s.agent_execution.seconds for s in steps if s.agent_execution)
     folders = [path.parent, *(path.parent / "steps" / step.step_name for step in steps[1:])]
     result.trajectory = _trajectory(folders)
     reported = {name: value for a in agents for name, value in (a.metadata or {}).items()}

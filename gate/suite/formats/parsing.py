@@ -48,9 +48,3 @@ def load_json(path: Path) -> Any:
 def load_json_lines(path: Path) -> list[Any]:
     lines = enumerate(read_text(path, limits.RESULT_FILE).split("\n"), 1)
     return [parse_json(line, str(path), number) for number, line in lines if line.strip()]
-
-
-def known_sum(*amounts: Any) -> Any:
-    """The sum of the amounts that are known, or `None` if none is."""
-    known = [amount for amount in amounts if amount is not None]
-    return sum(known) if known else None

@@ -3,9 +3,10 @@
 from pathlib import Path
 from typing import Any
 
+from gate.model.amounts import known_sum
 from gate.model.trial import Result
 from gate.suite.formats.exceptions import from_agent_error, headline
-from gate.suite.formats.parsing import Amount, Foreign, known_sum, shaped
+from gate.suite.formats.parsing import Amount, Foreign, shaped
 from gate.suite.formats.reported import add_agent_report
 from gate.suite.formats.scores import from_scores
 from gate.suite.traces.assembly import as_text
@@ -64,7 +65,7 @@ def _result(case: _Case, scorer: str | None) -> Result:
     else:
         scores = {name: score.value for name, score in case.scores.items()}
         result = from_scores(task, scores, scorer)
-    tokens = known_sum(case.metrics.input_tokens, case.metrics.output_tokens)
+    tokens = known_sum([case.metrics.input_tokens, case.metrics.output_tokens])
     result.tokens = None if tokens is None else int(tokens)
     result.cost_usd = case.metrics.cost
     result.seconds = case.task_duration
