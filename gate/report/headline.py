@@ -30,8 +30,14 @@ def _reason(report: Report) -> str:
         first = report.obstacles[0].message.split(". ")[0]
         return f"waived by a maintainer. {first}" if is_waived(report) else first
     if report.verdict == Verdict.PASS and report.statistics:
-        return f"nothing broke. {gain_sentence(report.statistics)}"
+        return f"{_nothing_broke(report)}. {gain_sentence(report.statistics)}"
     return _why_green(report)
+
+
+def _nothing_broke(report: Report) -> str:
+    """In a green report, every finding is an accepted one."""
+    beyond = f" beyond {counted(len(report.findings), 'accepted finding')}"
+    return "nothing broke" + (beyond if report.findings else "")
 
 
 def _what_broke(report: Report) -> str:
@@ -71,12 +77,7 @@ def _why_green(report: Report) -> str:
     stats = report.statistics
     if stats and stats.high < 0 and stats.source != "history" and not report.findings:
         return f"no regression is confirmed, but there may be one. {gain_sentence(stats)}"
-    accepted = sum(finding.accepted for finding in report.findings)
-    broke = (
-        f"nothing broke beyond {counted(accepted, 'accepted finding')}"
-        if accepted
-        else "nothing broke"
-    )
+    broke = _nothing_broke(report)
     outcomes = Counter(p.outcome for p in report.predictions if p.expect != "risk")
     if outcomes["refuted"]:
         return f"{broke}, but {counted(outcomes['refuted'], 'prediction')} did not hold"

@@ -11,6 +11,7 @@ from syrupy.extensions.single_file import SingleFileSnapshotExtension, WriteMode
 from gate import demo
 from gate.model.judgement import Finding, Prediction, Tally, TaskOutcome
 from gate.model.report import Acceptance, Location, Manifest, Reason, Report
+from gate.model.statistics import Statistics
 from gate.pipeline.job import Job
 from gate.pipeline.pull_request import gate_change
 from gate.report.annotations import annotations
@@ -76,6 +77,13 @@ def broken(names, said="failed"):
         predictions=[Prediction(task=name, expect="keep", rationale=said) for name in names],
         acceptances=[Acceptance(kind="waiver", by=said, reason=said)],
     )
+
+
+def test_a_pass_does_not_say_that_nothing_broke_when_a_break_was_accepted():
+    report = broken(["refund"])
+    report.verdict, report.statistics = "PASS", Statistics(gain=True)
+    report.findings[0].accepted = True
+    assert "PASS: nothing broke beyond 1 accepted finding." in render_comment(report)
 
 
 def test_a_comment_that_is_too_long_drops_folded_rows_first_and_counts_them():
